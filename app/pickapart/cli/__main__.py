@@ -1,0 +1,3 @@
+from pickapart.cli.main import main
+
+main()

@@ -1,0 +1,30 @@
+"""The `pickapart` command: gathers the sub-commands, and turns a user's error into one line and a status."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from pickapart.cli import commands
+from pickapart.records.errors import PickapartError, UsageError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _describe() -> None:
+    """Find parts and fibers that touch and cover one another."""
+
+
+for _found in pkgutil.iter_modules(commands.__path__):
+    _module = importlib.import_module(f"{commands.__name__}.{_found.name}")
+    app.command(_found.name, rich_help_panel=_module.PANEL)(_module.command)
+
+
+def main() -> None:
+    try:
+        app()
+    except PickapartError as error:
+        print(f"pickapart: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

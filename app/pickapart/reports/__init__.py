@@ -1,0 +1,1 @@
+"""Results for people: tables, overlays and the lab report."""

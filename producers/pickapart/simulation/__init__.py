@@ -1,0 +1,1 @@
+"""A drawn conveyor and a drawn microscope, with exact truth."""

@@ -1,0 +1,1 @@
+"""Points, curves and transforms. Pixel centres are at integers, x runs right and y down."""

@@ -1,0 +1,55 @@
+"""Any image array as the grey pixels that the analyses take."""
+
+import cv2
+import numpy as np
+
+from pickapart.records.errors import FrameError
+
+MAX_PIXELS = 120_000_000
+
+
+def check_size(columns: int, rows: int) -> None:
+    if not 0 < columns * rows <= MAX_PIXELS:
+        raise FrameError(f"the image is {columns}×{rows} pixels, and must have 1 to {MAX_PIXELS:,}")
+
+
+def as_grey(image: np.ndarray) -> np.ndarray:
+    """A (rows, columns) uint8 or uint16 array, from grey or RGB, with or without alpha, of any number type.
+
+    Numbers of other types are stretched over 16 bits. Transparent pixels become black or white, whichever the
+    opaque ones stand out against.
+    """
+    image = np.asarray(image)
+    if image.ndim not in (2, 3) or (image.ndim == 3 and not 1 <= image.shape[2] <= 4) or image.dtype.kind not in "buif":
+        raise FrameError(f"an image is numbers in rows, columns and up to 4 channels, not {image.dtype} {image.shape}")
+    check_size(image.shape[1], image.shape[0])
+    if image.ndim == 2:
+        return _as_levels(image)
+    channels = image.shape[2]
+    colour = _as_levels(image[..., :3] if channels >= 3 else image[..., 0])
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if channels >= 3 else colour
+    return _flatten(grey, image[..., -1]) if channels in (2, 4) else grey
+
+
+def _as_levels(image: np.ndarray) -> np.ndarray:
+    if image.dtype.kind == "u" and image.itemsize <= 2:
+        return np.require(image, f"u{image.itemsize}", ["C", "W"])
+    if image.dtype.kind == "b":
+        return np.where(image, np.uint8(255), np.uint8(0)).copy(order="C")
+    finite = image[np.isfinite(image)]
+    if not finite.size:
+        raise FrameError("the image holds no finite number")
+    low, high = float(finite.min()), float(finite.max())
+    whole = low >= 0 and 1 < high <= 65535 and np.array_equal(finite, np.rint(finite))
+    values = np.nan_to_num(image, nan=low, posinf=high, neginf=low)
+    if whole:
+        return values.astype(np.uint8 if high <= 255 else np.uint16, order="C")
+    return np.rint((values - low) / ((high - low) or 1) * 65535).astype(np.uint16, order="C")
+
+
+def _flatten(grey: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    if alpha.min() == alpha.max():
+        return grey
+    opacity, white = alpha.astype(np.float32) / float(alpha.max()), np.iinfo(grey.dtype).max
+    ground = white if np.average(grey, weights=opacity) < white / 2 else 0
+    return np.rint(grey * opacity + ground * (1 - opacity)).astype(grey.dtype)

@@ -1,0 +1,49 @@
+"""The one way to compile a function: `@kernel`.
+
+numba's own cache misses an edit to a helper in another file, and a change of NUMBA_BOUNDSCHECK. So each
+sub-package's machine code goes in a folder of the user's cache that is named by a hash of everything that can end
+up in it. A kernel may call kernels of its own sub-package and of `pickapart.geometry`, and no others.
+"""
+
+import functools
+import hashlib
+import importlib.util
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+import numba
+
+_config: Any = numba.config  # its attributes are made at run time
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@functools.cache
+def cache_folder(package: str) -> Path:
+    """Where the kernels of a sub-package, such as "matching", are kept."""
+    digest = hashlib.sha256(f"{numba.__version__} {_config.BOUNDSCHECK}".encode())
+    for name in (package, "geometry", "kernels"):
+        spec = importlib.util.find_spec(f"pickapart.{name}")
+        assert spec is not None and spec.origin is not None
+        for source in sorted(Path(spec.origin).parent.rglob("*.py")):
+            digest.update(source.read_bytes())
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(home, "pickapart", f"{package}-{digest.hexdigest()[:16]}")
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """Compile on first call, cache, release the GIL, and divide as numpy does. `options` go to `numba.njit`."""
+    if function is None:
+        return functools.partial(kernel, **options)
+    usual = _config.CACHE_DIR
+    _config.CACHE_DIR = str(cache_folder(function.__module__.split(".")[1]))
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    finally:
+        _config.CACHE_DIR = usual

@@ -1,0 +1,1 @@
+"""The data that passes between the pieces. Nothing here does any work."""

@@ -1,0 +1,27 @@
+"""A captured image and what is known about it before it is analysed."""
+
+from datetime import datetime
+
+import msgspec
+
+Region = tuple[int, int, int, int]
+"""x, y, width and height, in pixels."""
+
+
+class Frame(msgspec.Struct, frozen=True, kw_only=True):
+    """Everything about a frame but its pixels. (feed, run, sequence) is its id."""
+
+    source: str
+    page: int = 0
+    feed: str | None = None
+    run: str | None = None
+    sequence: int = 0
+    captured_at: datetime
+    sha256: str | None = None
+    """Of the whole file, where the frame came from one."""
+    region: Region | None = None
+    """Before analysis, what the metadata leaves outside the data bar. In a result, what was analysed."""
+    pixel_size_um: float | None = None
+    notes: tuple[str, ...] = ()
+    """What the user should know, such as a clash between two pixel sizes."""
+    timings_ms: dict[str, float] = {}

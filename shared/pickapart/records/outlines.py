@@ -1,0 +1,25 @@
+"""What segmentation hands to the next stage."""
+
+import msgspec
+import numpy as np
+
+from pickapart.records.frame import Region
+
+
+class Outlines(msgspec.Struct, frozen=True, kw_only=True):
+    """Sub-pixel edge chains, end to end in flat arrays. Chain k is `points[starts[k] : starts[k + 1]]`."""
+
+    region: Region
+    """The part of the frame that was segmented. Points are relative to its corner."""
+    points: np.ndarray
+    """(n, 2) float32: x and y."""
+    normals: np.ndarray
+    """(n, 2) float32 unit vectors that point to the brighter side."""
+    contrast: np.ndarray
+    """(n,) float32: the strength of the edge, in grey levels."""
+    starts: np.ndarray
+    """(chains + 1,) int32."""
+    closed: np.ndarray
+    """(chains,) bool: whether the last point joins the first."""
+    noise: float
+    """The frame's noise, as a standard deviation in grey levels."""

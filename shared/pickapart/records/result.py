@@ -1,0 +1,30 @@
+"""The one answer that a frame gets, from every command."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from pickapart.records.fibers import Fiber
+from pickapart.records.frame import Frame
+from pickapart.records.parts import Part, Unknown
+
+RESULT_VERSION = 1
+
+Status = Literal["ok", "failed", "dropped"]
+
+
+class Result(Frame, frozen=True, kw_only=True):
+    """A frame and what was found in it. The other analysis's fields are None."""
+
+    version: int = RESULT_VERSION
+    status: Status
+    error: str | None = None
+    parts: list[Part] | None = None
+    unknown: list[Unknown] | None = None
+    cut_short: bool | None = None
+    fibers: list[Fiber] | None = None
+    crowded: bool | None = None
+
+
+def result_of(frame: Frame, status: Status, **fields: Any) -> Result:
+    return Result(**(msgspec.structs.asdict(frame) | fields), status=status)

@@ -1,0 +1,18 @@
+"""The geometry of a taught part."""
+
+import msgspec
+import numpy as np
+
+
+class Shape(msgspec.Struct, frozen=True, kw_only=True):
+    """A model in the pixels of its own picture, which a `Part.transform` maps onto the frame."""
+
+    name: str
+    rings: list[np.ndarray]
+    """Closed (n, 2) float64 curves: the outer outline, then the holes."""
+    centroid: tuple[float, float]
+    """Of its area, less holes."""
+    symmetry: int = 1
+    """How many turns map it onto itself; 0 for a round part."""
+    mirrored: bool = False
+    """Whether it looks the same face down."""

@@ -1,0 +1,1 @@
+"""A recipe applied to a frame: the one path that commands and workers share."""

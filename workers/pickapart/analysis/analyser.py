@@ -1,0 +1,78 @@
+"""A recipe's two stages, timed."""
+
+import time
+from typing import Any, Protocol
+
+import msgspec
+import numpy as np
+
+from pickapart.config.recipe import Recipe
+from pickapart.records.frame import Frame
+from pickapart.records.outlines import Outlines
+from pickapart.records.picture import Picture
+from pickapart.records.result import Result, result_of
+
+
+class Segmented(msgspec.Struct, frozen=True):
+    """What passes from the first stage to the second."""
+
+    frame: Frame
+    outlines: Outlines
+
+
+class Steps(Protocol):
+    """One kind of analysis."""
+
+    stage: str
+    """The name of the second stage."""
+    needs_pixels: bool
+    """Whether the second stage reads the pixels as well as the outlines."""
+
+    def segment(self, picture: Picture) -> Outlines: ...
+
+    def find(self, frame: Frame, outlines: Outlines, pixels: np.ndarray | None) -> dict[str, Any]:
+        """The fields of the result."""
+
+    def warm(self, second_stage: bool) -> None:
+        """Compile or load the kernels of segmentation; for the second stage also its own, and teach the models."""
+
+
+class Analyser:
+    """Applies one recipe. Making one is cheap: models are taught by `warm`, or by the first frame that needs them.
+
+    A bad model raises UsageError, and a frame that cannot be analysed FrameError. Threads may share a warm analyser.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.steps: Steps
+        if recipe.analysis == "parts":
+            from pickapart.analysis.parts import PartSteps
+
+            self.steps = PartSteps(recipe)
+        else:
+            from pickapart.analysis.fibers import FiberSteps
+
+            self.steps = FiberSteps(recipe)
+
+    def warm(self, second_stage: bool = True) -> None:
+        self.steps.warm(second_stage)
+
+    def segment(self, picture: Picture) -> Segmented:
+        start = time.perf_counter()
+        outlines = self.steps.segment(picture)
+        timings = _with_time(picture.frame, "segmentation", start)
+        return Segmented(msgspec.structs.replace(picture.frame, timings_ms=timings), outlines)
+
+    def finish(self, segmented: Segmented, pixels: np.ndarray | None = None) -> Result:
+        start = time.perf_counter()
+        fields = self.steps.find(segmented.frame, segmented.outlines, pixels)
+        return result_of(
+            segmented.frame, "ok", timings_ms=_with_time(segmented.frame, self.steps.stage, start), **fields
+        )
+
+    def run(self, picture: Picture) -> Result:
+        return self.finish(self.segment(picture), picture.pixels)
+
+
+def _with_time(frame: Frame, stage: str, start: float) -> dict[str, float]:
+    return frame.timings_ms | {stage: round((time.perf_counter() - start) * 1e3, 3)}

@@ -1,0 +1,1 @@
+"""Separation and measurement of fibers, with no templates."""

@@ -1,0 +1,1 @@
+"""Recognition of known flat parts."""

@@ -1,0 +1,1 @@
+"""Storing, counting and publishing results."""

@@ -1,0 +1,1 @@
+"""Pixels to sub-pixel outlines."""

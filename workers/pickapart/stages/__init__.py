@@ -1,0 +1,1 @@
+"""The rq jobs, and the worker that runs them."""
