@@ -1,0 +1,16 @@
+"""Settings of the live page: `[page]`."""
+
+from typing import Annotated
+
+import msgspec
+
+from pickapart.config.section import Section
+
+
+class PageSettings(Section, frozen=True, kw_only=True):
+    keep_mb: Annotated[float, msgspec.Meta(ge=0)] = 200
+    """The most disk space, in megabytes, for frames that need a look. The oldest go first, and 0 keeps none."""
+    low_confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
+    """A frame needs a look if it holds a part or fiber with less confidence than this."""
+    host_names: tuple[str, ...] = ()
+    """Names by which browsers may ask for the page, besides `localhost`, this machine's name and any IP address."""
