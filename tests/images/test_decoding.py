@@ -1,0 +1,177 @@
+import io
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from pickapart.images.decoding import decode_pages
+from pickapart.images.grey import as_grey
+from pickapart.records.errors import FrameError
+
+CLEAN = np.add.outer(np.arange(48) * 2, np.arange(80) * 2).astype(np.uint8)
+CLEAN[5:20, 10:30] = 255
+RGB = np.dstack([CLEAN] * 3)
+DEEP = CLEAN.astype(np.uint16) * 16 + 3  # 12 bits in 16
+
+
+def tiff(*pages, **options):
+    out = io.BytesIO()
+    with tifffile.TiffWriter(out, byteorder=options.pop("byteorder", "<"), bigtiff=options.pop("big", False)) as file:
+        for page in pages:
+            file.write(page, **options)
+    return out.getvalue()
+
+
+def saved(image, kind, **options):
+    out = io.BytesIO()
+    image.save(out, kind, **options)
+    return out.getvalue()
+
+
+def reversed_palette():
+    image = Image.fromarray(255 - CLEAN)
+    image.putpalette([level for level in range(255, -1, -1) for _ in range(3)])
+    return image
+
+
+def decoded(data):
+    (page,) = decode_pages(data, "x")
+    assert page.flags.c_contiguous and page.flags.writeable
+    return page
+
+
+SAME_PIXELS = {
+    **{f"{kind} grey": saved(Image.fromarray(CLEAN), kind) for kind in ("PNG", "BMP", "PPM", "TIFF")},
+    **{f"{kind} colour": saved(Image.fromarray(RGB), kind) for kind in ("PNG", "BMP", "PPM", "TIFF")},
+    **{f"{kind} palette": saved(reversed_palette(), kind) for kind in ("PNG", "BMP", "TIFF")},
+    **{f"{kind} alpha": saved(Image.fromarray(RGB).convert("RGBA"), kind) for kind in ("PNG", "BMP", "TIFF")},
+    "PNG grey and alpha": saved(Image.fromarray(CLEAN).convert("LA"), "PNG"),
+    "WebP": saved(Image.fromarray(RGB), "WEBP", lossless=True),
+    "TIFF LZW": tiff(CLEAN, compression="lzw", predictor=True),
+    "TIFF tiled": tiff(CLEAN, tile=(32, 32), compression="zlib"),
+    "TIFF white is zero": tiff(255 - CLEAN, photometric="miniswhite"),
+    "TIFF planes": tiff(np.moveaxis(RGB, 2, 0), photometric="rgb", planarconfig="separate"),
+    "TIFF inks": saved(Image.fromarray(RGB).convert("CMYK"), "TIFF"),
+    "TIFF float levels": tiff(CLEAN.astype(np.float32)),
+    "BigTIFF": tiff(CLEAN, big=True),
+}
+
+
+@pytest.mark.parametrize("kind", SAME_PIXELS)
+def test_a_file_saved_without_loss_gives_the_same_pixels(kind):
+    np.testing.assert_array_equal(decoded(SAME_PIXELS[kind]), CLEAN)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        saved(Image.fromarray(RGB), "JPEG", quality=98, progressive=True),
+        saved(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=98),
+        tiff(RGB, compression="jpeg", compressionargs={"level": 98}),
+    ],
+    ids=["progressive", "inks", "in TIFF"],
+)
+def test_a_jpeg_gives_nearly_the_same_pixels(data):
+    assert np.abs(decoded(data).astype(int) - CLEAN).max() < 8
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        tiff(DEEP),
+        tiff(DEEP, byteorder=">"),
+        imagecodecs.png_encode(DEEP),
+        imagecodecs.png_encode(np.dstack([DEEP] * 3)),
+    ],
+    ids=["TIFF", "big-endian TIFF", "PNG", "colour PNG"],
+)
+def test_twelve_bits_in_sixteen_keep_every_level(data):
+    np.testing.assert_array_equal(decoded(data), DEEP)
+
+
+def test_floats_from_zero_to_one_are_stretched_and_a_nan_is_black():
+    floats = (CLEAN / 255).astype(np.float32)
+    floats[9, 9] = np.nan
+    np.testing.assert_array_equal(decoded(tiff(floats)), np.isfinite(floats) * CLEAN.astype(np.uint16) * 257)
+
+
+@pytest.mark.parametrize("photometric", ["minisblack", "miniswhite"])
+def test_a_one_bit_tiff_is_black_and_white(photometric):
+    mask = CLEAN > 200
+    np.testing.assert_array_equal(
+        decoded(tiff(mask ^ (photometric == "miniswhite"), photometric=photometric)), mask * 255
+    )
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF"])
+def test_exif_rotation_is_applied_as_a_viewer_applies_it(kind, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    data = saved(Image.fromarray(CLEAN), kind, exif=exif)
+    np.testing.assert_array_equal(decoded(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_cut_out_on_a_transparent_ground_stands_out_whatever_its_colour(level):
+    cut_out = np.dstack([np.full_like(RGB, level), (CLEAN == 255) * np.uint8(255)])
+    np.testing.assert_array_equal(as_grey(cut_out), np.where(CLEAN == 255, level, 255 - level))
+
+
+def test_every_page_is_read_and_a_thumbnail_is_no_page():
+    out = io.BytesIO()
+    with tifffile.TiffWriter(out) as file:
+        file.write(CLEAN)
+        file.write(CLEAN[::8, ::8], subfiletype=1)
+        file.write(CLEAN.T)
+    assert [page.shape for page in decode_pages(out.getvalue(), "x")] == [(48, 80), (80, 48)]
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "TIFF"])
+def test_a_truncated_file_is_refused_by_name(kind):
+    data = saved(Image.fromarray(CLEAN), kind)
+    with pytest.raises(FrameError, match=r"^half\.x: .*incomplete"):
+        list(decode_pages(data[: len(data) * 3 // 4], "half.x"))
+
+
+def test_a_stack_that_breaks_off_gives_its_whole_pages_and_then_says_so():
+    data = tiff(CLEAN, CLEAN, CLEAN)
+    third = tifffile.TiffFile(io.BytesIO(data)).pages[2].offset
+    pages = decode_pages(data[:third], "stack.tif")
+    assert [next(pages).shape, next(pages).shape] == [CLEAN.shape] * 2
+    with pytest.raises(FrameError, match="ends after page 2"):
+        next(pages)
+
+
+def test_a_small_png_that_claims_a_huge_image_is_refused_by_its_size():
+    data = bytearray(SAME_PIXELS["PNG grey"])
+    data[16:24] = struct.pack(">II", 90_000, 90_000)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    with pytest.raises(FrameError, match="90000×90000 pixels"):
+        decoded(bytes(data))
+
+
+def test_a_small_tiff_that_claims_a_huge_image_is_refused_by_its_size():
+    file = io.BytesIO(tiff(CLEAN, metadata=None))
+    with tifffile.TiffFile(file, mode="r+") as opened:
+        for tag in ("ImageWidth", "ImageLength"):
+            opened.pages[0].tags[tag].overwrite(90_000)
+    with pytest.raises(FrameError, match="90000×90000 pixels"):
+        decoded(file.getvalue())
+
+
+@given(st.sampled_from(sorted(SAME_PIXELS)), st.integers(0, 200), st.binary(min_size=1, max_size=4))
+@pytest.mark.filterwarnings("ignore")
+def test_a_damaged_header_gives_grey_pixels_or_a_frame_error(kind, place, damage):
+    data = bytearray(SAME_PIXELS[kind])
+    data[place : place + len(damage)] = damage
+    try:
+        assert all(page.ndim == 2 and page.dtype in (np.uint8, np.uint16) for page in decode_pages(bytes(data), "x"))
+    except FrameError as error:
+        assert str(error).startswith("x: ")
