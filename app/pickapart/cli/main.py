@@ -1,6 +1,7 @@
 """The `pickapart` command: gathers the sub-commands, and turns a user's error into one line and a status."""
 
 import importlib
+import logging
 import pkgutil
 import sys
 
@@ -23,6 +24,8 @@ for _found in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    for codec in ("tifffile", "imagecodecs"):  # they log each oddity of a file; what matters becomes a failed result
+        logging.getLogger(codec).setLevel(logging.CRITICAL)
     try:
         app()
     except PickapartError as error:

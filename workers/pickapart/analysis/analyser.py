@@ -11,6 +11,7 @@ from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result, result_of
+from pickapart.records.shape import Shape
 
 
 class Segmented(msgspec.Struct, frozen=True):
@@ -44,6 +45,7 @@ class Analyser:
     """
 
     def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
         self.steps: Steps
         if recipe.analysis == "parts":
             from pickapart.analysis.parts import PartSteps
@@ -53,6 +55,11 @@ class Analyser:
             from pickapart.analysis.fibers import FiberSteps
 
             self.steps = FiberSteps(recipe)
+
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        """The taught models, by name; none for fibers."""
+        return self.steps.finder.shapes if hasattr(self.steps, "finder") else {}
 
     def warm(self, second_stage: bool = True) -> None:
         self.steps.warm(second_stage)

@@ -1,0 +1,110 @@
+"""What `parts` and `fibers` do with their files: analyse them, show progress, and write what was asked for."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import msgspec
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from pickapart.analysis.analyser import Analyser
+from pickapart.analysis.batch import PictureHook, analyse_files
+from pickapart.cli.warming import warm_up
+from pickapart.config.recipe import Analysis, Recipe
+from pickapart.images.files import is_picture, list_pictures
+from pickapart.records.errors import UsageError
+from pickapart.records.picture import Picture
+from pickapart.records.result import Result
+from pickapart.reports.overlays import save_overlay
+from pickapart.reports.terminal import Summary, plain
+
+STANDARD_OUTPUT = Path("-")
+ResultHook = Callable[[Result], object]
+
+
+class Outputs(NamedTuple):
+    jsonl: Path | None = None
+    csv: Path | None = None
+    overlays: Path | None = None
+    on_picture: PictureHook | None = None
+    """Sees each analysed page with its pixels, on any thread."""
+    on_result: ResultHook | None = None
+    """Sees every result, failed ones too, in order."""
+
+
+def find_files(paths: list[Path], leave_out: Path | None = None) -> list[Path]:
+    """The files named and the pictures in the folders named, each once. `leave_out` is a sub-folder to pass over."""
+    files: dict[Path, Path] = {}
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"there is no file or folder {path}")
+        found = list_pictures(path) if path.is_dir() else [path]
+        if leave_out and path.resolve() in leave_out.resolve().parents:
+            inner = path / leave_out.resolve().relative_to(path.resolve())
+            found = [file for file in found if not file.is_relative_to(inner)]
+        for file in found:
+            files.setdefault(file.resolve(), file)
+    if not files:
+        raise UsageError(f"there is no picture in {', '.join(map(str, paths))}")
+    return list(files.values())
+
+
+def run_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | None) -> int:
+    """Returns the exit status."""
+    jobs = jobs or cv2.getNumberOfCPUs()
+    cv2.setNumThreads(max(1, jobs // len(files)))
+    notices = Console(stderr=True, highlight=False, soft_wrap=True)
+    analyser = Analyser(recipe)
+    warm_up([analyser], notices)
+    root = Path(os.path.commonpath([file.absolute().parent for file in files]))
+    summary = Summary(recipe.analysis, root)
+
+    def on_picture(picture: Picture, result: Result) -> None:
+        if outputs.overlays:
+            page = f".page{result.page + 1}" if result.page else ""
+            name = f"{Path(result.source).absolute().relative_to(root)}{page}.overlay.png"
+            save_overlay(outputs.overlays / name.replace("..", "__"), picture.pixels, result, analyser.shapes)
+        if outputs.on_picture:
+            outputs.on_picture(picture, result)
+
+    bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=notices, transient=True)
+    try:
+        with ExitStack() as stack:
+            writers = [summary.add, *_open_writers(stack, outputs, recipe.analysis)]
+            if notices.is_terminal:
+                stack.enter_context(bar)
+            task = bar.add_task(f"Finding {recipe.analysis}", total=len(files))
+            for result in analyse_files(files, analyser, jobs, on_picture):
+                for write in writers:
+                    write(result)
+                for notice in summary.notices(result):
+                    notices.print(plain(notice))
+                bar.advance(task, result.page == 0)
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename or 'the results'}: {error.strerror}") from error
+    summary.show(notices if outputs.jsonl == STANDARD_OUTPUT else Console(highlight=False))
+    return int(summary.failed > 0)
+
+
+def _open_writers(stack: ExitStack, outputs: Outputs, analysis: Analysis) -> list[ResultHook]:
+    from pickapart.reports.csvfile import CsvWriter
+
+    named = [path for path in (outputs.jsonl, outputs.csv) if path]
+    if len({path.resolve() for path in named}) < len(named):
+        raise UsageError(f"--jsonl and --csv both name {outputs.csv}")
+    for path in named:
+        if is_picture(path):  # as after `--csv *.png`, which would overwrite the first picture
+            raise UsageError(f"{path} is a picture's name, not one for results")
+        path.parent.mkdir(parents=True, exist_ok=True)
+    writers = [outputs.on_result] if outputs.on_result else []
+    if outputs.jsonl:
+        lines = sys.stdout.buffer if outputs.jsonl == STANDARD_OUTPUT else stack.enter_context(outputs.jsonl.open("wb"))
+        writers.append(lambda result: lines.write(msgspec.json.encode(result) + b"\n"))
+    if outputs.csv:
+        writers.append(stack.enter_context(CsvWriter(outputs.csv, analysis)).write)
+    return writers

@@ -1,0 +1,97 @@
+"""A frame with what was found drawn on it, each object in a colour of its own."""
+
+import colorsys
+from collections.abc import Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pickapart.records.fibers import Fiber
+from pickapart.records.parts import Part
+from pickapart.records.result import Result
+from pickapart.records.shape import Shape
+
+Colour = tuple[int, int, int]
+Label = tuple[str, tuple[float, float], Colour]
+
+GOLDEN_TURN = 0.381966  # of the colour wheel: neighbours in the list never get like hues
+FRACTION_BITS = 4  # OpenCV draws at sub-pixel positions given in fixed point
+UNKNOWN_COLOUR = (255, 40, 40)
+LEFT_OUT_TINT = (120, 40, 40)
+
+
+def object_colour(index: int) -> Colour:
+    red, green, blue = (round(255 * value) for value in colorsys.hsv_to_rgb((0.3 + index * GOLDEN_TURN) % 1, 0.8, 1))
+    return red, green, blue
+
+
+def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape] | None = None) -> np.ndarray:
+    """An RGB uint8 picture of the frame's size. Fibers are numbered from 1; parts need their `shapes`."""
+    grey = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1))
+    canvas = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    pen = max(1, round(max(pixels.shape) / 900))
+    _tint_what_was_left_out(canvas, result)
+    labels: list[Label] = []
+    for unknown in result.unknown or ():
+        _trace(canvas, np.array(unknown.outline), UNKNOWN_COLOUR, pen, closed=True)
+        labels.append(("unknown", unknown.outline[0], UNKNOWN_COLOUR))
+    for index, part in enumerate(result.parts or ()):
+        _draw_part(canvas, part, (shapes or {})[part.model], object_colour(index), pen + 1)
+        face = " face down" if part.flipped else ""
+        labels.append((f"{part.model}{face} {part.confidence:.2f}", (part.x, part.y), object_colour(index)))
+    for index, fiber in enumerate(result.fibers or ()):
+        _draw_fiber(canvas, fiber, object_colour(index), pen)
+        if not result.crowded:
+            middle = np.median(fiber.centerline[(len(fiber.centerline) - 1) // 2 : len(fiber.centerline) // 2 + 1], 0)
+            labels.append((str(index + 1), tuple(middle + fiber.diameter_px / 2), object_colour(index)))
+    if result.crowded:
+        labels.append(("too crowded to count", (0, 0), UNKNOWN_COLOUR))
+    for label in labels:
+        _write(canvas, label, pen)
+    return canvas
+
+
+def save_overlay(path: Path, pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape] | None = None) -> None:
+    """As a PNG file, in a folder that is made if need be."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    _, encoded = cv2.imencode(".png", cv2.cvtColor(draw_overlay(pixels, result, shapes), cv2.COLOR_RGB2BGR))
+    path.write_bytes(encoded.tobytes())
+
+
+def _tint_what_was_left_out(canvas: np.ndarray, result: Result) -> None:
+    if result.region:
+        x, y, width, height = result.region
+        rows = slice(y, y + height)
+        for margin in (canvas[:y], canvas[y + height :], canvas[rows, :x], canvas[rows, x + width :]):
+            margin[:] = margin // 2 + LEFT_OUT_TINT
+
+
+def _trace(canvas: np.ndarray, points: np.ndarray, colour: Colour, pen: int, closed: bool = False) -> None:
+    fixed = np.rint(points * 2**FRACTION_BITS).astype(np.int32)
+    cv2.polylines(canvas, [fixed], closed, colour, pen, cv2.LINE_AA, FRACTION_BITS)
+
+
+def _draw_part(canvas: np.ndarray, part: Part, shape: Shape, colour: Colour, pen: int) -> None:
+    transform = np.array(part.transform)
+    for ring in shape.rings:
+        _trace(canvas, ring @ transform[:, :2].T + transform[:, 2], colour, pen, closed=True)
+    cv2.drawMarker(canvas, (round(part.x), round(part.y)), colour, cv2.MARKER_CROSS, 5 * pen, 1)
+
+
+def _draw_fiber(canvas: np.ndarray, fiber: Fiber, colour: Colour, pen: int) -> None:
+    """Its border at the measured diameter, which leaves the fiber itself in view."""
+    line = np.array(fiber.centerline)
+    along = np.gradient(line, axis=0)
+    across = along[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*along.T), 1e-9)[:, None] * fiber.diameter_px / 2
+    _trace(canvas, np.vstack([line + across, (line - across)[::-1]]), colour, pen, closed=True)
+
+
+def _write(canvas: np.ndarray, label: Label, pen: int) -> None:
+    words, (x, y), colour = label
+    font, size = cv2.FontFace("sans"), 9 + 4 * pen
+    _, _, width, height = cv2.getTextSize(canvas.shape[1::-1], words, (0, 0), font, size)
+    left = max(0, min(round(x) + 4, canvas.shape[1] - width - 4))
+    top = max(0, min(round(y) + 4, canvas.shape[0] - height - 2))
+    cv2.rectangle(canvas, (left, top), (left + width + 3, top + height + 1), colour, cv2.FILLED)
+    cv2.putText(canvas, words, (left + 2, top + size), (0, 0, 0), font, size)

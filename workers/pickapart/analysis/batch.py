@@ -1,0 +1,87 @@
+"""Many files through one analyser, on several threads, with the results in order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from pickapart.analysis.analyser import Analyser
+from pickapart.images.files import read_pictures
+from pickapart.records.errors import FrameError
+from pickapart.records.frame import Frame
+from pickapart.records.picture import Picture
+from pickapart.records.result import Result, result_of
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+Page = Picture | Result
+"""A page's pixels, or the failed result of reading them."""
+PictureHook = Callable[[Picture, Result], None]
+
+
+def analyse_files(
+    files: Iterable[Path], analyser: Analyser, jobs: int, on_picture: PictureHook | None = None
+) -> Iterator[Result]:
+    """One result a page. A file that fails gives a `failed` result, and the rest go on.
+
+    The analyser must be warm. `on_picture` sees each analysed page while its pixels are at hand, on any thread.
+    """
+
+    def analyse(page: Page) -> Result:
+        if isinstance(page, Result):
+            return page
+        try:
+            result = analyser.run(page)
+        except Exception as error:  # one frame, even one that finds a fault of ours, must not cost the others
+            cause = str(error) if isinstance(error, FrameError) else repr(error)
+            return result_of(page.frame, "failed", error=f"{Path(page.frame.source).name}: {cause}")
+        if on_picture:
+            on_picture(page, result)
+        return result
+
+    def start(path: Path) -> tuple[Result, Iterator[Page]]:
+        pages = _pages(path, analyser.recipe.pixel_size_um)
+        return analyse(next(pages)), pages
+
+    with ThreadPoolExecutor(jobs) as pool:
+        # With one job nothing may run ahead, or this thread's work would count in the other's timings.
+        ahead = 0 if jobs == 1 else 2 * jobs
+
+        def results() -> Iterator[Result]:
+            for first, later_pages in _map_in_order(pool, start, files, ahead):
+                yield first
+                yield from _map_in_order(pool, analyse, later_pages, ahead)
+
+        for sequence, result in enumerate(results()):
+            yield msgspec.structs.replace(result, sequence=sequence)
+
+
+def _pages(path: Path, pixel_size_um: float | None) -> Iterator[Page]:
+    read = 0
+    try:
+        for picture in read_pictures(path, pixel_size_um):
+            yield picture
+            read += 1
+    except FrameError as error:
+        frame = Frame(source=str(path), page=read, captured_at=datetime.now(UTC))
+        yield result_of(frame, "failed", error=str(error))
+
+
+def _map_in_order(
+    pool: Executor, work: Callable[[Item], Answer], items: Iterable[Item], ahead: int
+) -> Iterator[Answer]:
+    """Unlike `Executor.map`, holds only `ahead` answers beyond the one in hand."""
+    if not ahead:
+        yield from map(work, items)
+        return
+    pending: deque[Future[Answer]] = deque()
+    for item in items:
+        pending.append(pool.submit(work, item))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    for future in pending:
+        yield future.result()
