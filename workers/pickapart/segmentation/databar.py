@@ -1,0 +1,102 @@
+"""The part of a micrograph that shows the specimen, found from the pixels alone.
+
+Only text is a reason to cut, so a dark band or a wide fiber along the border stays. Text is sought in a strip
+along the bottom and one along the top: first on a plain panel, whose straight edge is then the cut, and failing that
+burnt over the picture in its lightest or darkest level.
+"""
+
+import cv2
+import numpy as np
+
+from pickapart.records.frame import Region
+from pickapart.segmentation.lettering import Lettering, find_lettering
+
+BOTTOM_SHARE = 0.25  # of the rows: the tallest panels, of three lines of text, take a fifth
+TOP_SHARE = 0.12
+MIN_SIDE_PX = 64
+SAMPLED_COLUMNS = 64  # enough to tell a plain row from a row of the picture
+PLAIN = 0.02  # of the grey range: how far JPEG moves a panel's ground away from the text
+INK_BANDS = (0.02, 0.2)  # of the grey range: burnt text as drawn, and after JPEG or resizing
+MAX_INK_SHARE = 0.12  # of a strip; a level that covers more is the specimen or its ground
+MIN_INK_PX = 16  # in the fullest row of the shortest label
+PANEL_REACH = 5  # letter heights from the highest text to the panel's edge
+
+
+def find_region(pixels: np.ndarray) -> Region:
+    """x, y, width and height of a uint8 or uint16 frame without its data bar, burnt-in text and scale bar."""
+    rows, columns = pixels.shape
+    if min(rows, columns) < MIN_SIDE_PX:
+        return 0, 0, columns, rows
+    bottom = _annotated_rows(pixels[-round(rows * BOTTOM_SHARE) :], rows)
+    top = _annotated_rows(cv2.flip(pixels[: round(rows * TOP_SHARE)], 0), rows)
+    return 0, top, columns, rows - top - bottom
+
+
+def _annotated_rows(strip: np.ndarray, frame_rows: int) -> int:
+    """How many of the strip's last rows are not the specimen alone."""
+    low, high, _, _ = cv2.minMaxLoc(strip)
+    if high == low:
+        return 0
+    samples = strip[:, :: strip.shape[1] // SAMPLED_COLUMNS].astype(np.int32)
+    text = _panel_text(strip, samples, high - low, frame_rows) or _burnt_text(strip, low, high, frame_rows)
+    return len(strip) - _panel_edge(samples, text) if text else 0
+
+
+def _panel_text(strip: np.ndarray, samples: np.ndarray, span: float, frame_rows: int) -> Lettering | None:
+    last_rows = np.sort(samples[-max(8, frame_rows // 25) :], axis=None)
+    ground = float(last_rows[last_rows.size // 2])
+    if np.count_nonzero(abs(last_rows - ground) <= PLAIN * span) < last_rows.size / 2:
+        return None
+    plain_rows = np.count_nonzero(abs(samples - ground) <= PLAIN * span, axis=1) > samples.shape[1] / 2
+    first = max(int(plain_rows.argmax()) - 1, 0)
+    ink = cv2.bitwise_not(_between(strip[first:], ground - 0.35 * span, ground + 0.35 * span))
+    return _text_in(ink, first, frame_rows)
+
+
+def _burnt_text(strip: np.ndarray, low: float, high: float, frame_rows: int) -> Lettering | None:
+    """The highest text that any band shows: a narrow one frays JPEG's ticks, a wide one joins them to fibers."""
+    found = []
+    for band in INK_BANDS:
+        depth = band * (high - low)
+        for darkest in (high - depth, low):
+            ink = _between(strip, darkest, darkest + depth)
+            if MIN_INK_PX <= cv2.countNonZero(ink) < MAX_INK_SHARE * ink.size:
+                found.append(_text_in(ink, 0, frame_rows))
+    return min(filter(None, found), default=None)
+
+
+def _between(strip: np.ndarray, low: float, high: float) -> np.ndarray:
+    return cv2.inRange(strip, np.array([low]), np.array([high]))
+
+
+def _text_in(ink: np.ndarray, first_row: int, frame_rows: int) -> Lettering | None:
+    """Letters end together on their baseline, so marks are traced only around rows where much ink ends."""
+    ending = cv2.reduce(cv2.subtract(ink[:-1], ink[1:]), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() // 255
+    usual = np.partition(ending, len(ending) // 2)[len(ending) // 2] if len(ending) else 0
+    baselines = np.flatnonzero(ending >= MIN_INK_PX + 2 * usual)
+    if not baselines.size:
+        return None
+    start = max(int(baselines[0]) - max(32, frame_rows // 12), 0)
+    text = find_lettering(ink[start:], frame_rows)
+    return text and text._replace(top=text.top + start + first_row)
+
+
+def _panel_edge(samples: np.ndarray, text: Lettering) -> int:
+    """The first row of the panel under the text: a plain row, unlike the one above. With no panel, the text's top."""
+    first = max(text.top - PANEL_REACH * text.height, 1)
+    rows = samples[first - 1 : text.top + 1]
+    ground = _middle(rows)
+    roughness = _middle(abs(rows - ground[:, None]))[1:]
+    step = _middle(abs(np.diff(rows, axis=0)))
+    contrast = np.ptp(samples[text.top :])
+    edge = text.top
+    for row in reversed(range(len(step))):
+        if roughness[row] > PLAIN * contrast:
+            break
+        if step[row] > 4 * roughness[row] + PLAIN * contrast:
+            edge = first + row
+    return edge
+
+
+def _middle(rows: np.ndarray) -> np.ndarray:
+    return np.sort(rows, axis=1)[:, rows.shape[1] // 2]
