@@ -1,0 +1,78 @@
+"""How the belt and the things on it look to the camera."""
+
+import functools
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pickapart.simulation.camera import smooth_noise
+from pickapart.simulation.drawing import Patch
+
+SHADOW_SHIFT_PX = (4, 5)
+SHADOW_BLUR_PX = 3.0
+SHADOW_REACH_PX = 14
+"""How far from its part a shadow still shows."""
+TILE_PX = 512
+"""The belt's own marks repeat after this length."""
+
+
+class Look(NamedTuple):
+    """Greys are on a scale of 0 to 255."""
+
+    front_lit: bool = False
+    """Textured parts, dark and bright, that cast shadows on a patterned belt. Otherwise silhouettes."""
+    noise: float = 2.0
+    blur_px: float = 0.8
+    wear_px: float = 0.0
+    """The most by which a part's outline strays from its model's."""
+    pattern: float = 6.0
+    """The strength of a front-lit belt's weave and stains."""
+    bits: int = 8
+
+
+BACK_LIT = Look()
+FRONT_LIT = Look(front_lit=True, noise=3.0)
+
+
+def ground(look: Look, shape: tuple[int, int], seed: int, travel_px: float) -> np.ndarray:
+    """The empty belt, after it has moved `travel_px` to the right."""
+    if not look.front_lit:
+        return np.full(shape, 220, np.float32)
+    return 110 + look.pattern * _moved(_belt_marks(seed), (travel_px % TILE_PX, 0), shape, cv2.BORDER_WRAP)
+
+
+def lay(light: np.ndarray, patch: Patch, look: Look, matrix: np.ndarray, rng: np.random.Generator) -> None:
+    """Put one thing on top of all that is in `light`. Its marks move with its pose, `matrix`."""
+    if not look.front_lit:
+        patch.paint(light, 30)
+        return
+    shadow = cv2.GaussianBlur(_moved(patch.alpha, SHADOW_SHIFT_PX, patch.alpha.shape), (0, 0), SHADOW_BLUR_PX)
+    light[patch.window] *= 1 - 0.35 * shadow
+    grey = rng.uniform(155, 215) if rng.random() < 0.65 else rng.uniform(30, 60)
+    size = (256, 256)
+    brushing, sheen = smooth_noise(rng, size, (2, 40)), smooth_noise(rng, size, 60)
+    to_patch = matrix - [[0, 0, patch.left], [0, 0, patch.top]]
+    surface = grey * (1 + 0.03 * brushing + 0.08 * sheen)
+    patch.paint(light, cv2.warpAffine(surface, to_patch, patch.alpha.shape[::-1], borderMode=cv2.BORDER_REFLECT))
+
+
+def falloff(shape: tuple[int, int]) -> np.ndarray:
+    """The share of the light that each pixel gets: the lens dims the corners."""
+    down, across = (1 - 0.06 * np.linspace(-1, 1, length, dtype=np.float32) ** 2 for length in shape)
+    return np.outer(down, across)
+
+
+@functools.lru_cache(maxsize=4)
+def _belt_marks(seed: int) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    half = (TILE_PX // 2, TILE_PX // 2)
+    stains = np.pad(0.6 * smooth_noise(rng, half, 40) + 0.4 * smooth_noise(rng, half, 3), (0, half[0]), "symmetric")
+    threads = np.sin(np.arange(TILE_PX, dtype=np.float32) * (2 * np.pi / 16))
+    return stains + 1.4 * np.outer(threads, threads)
+
+
+def _moved(
+    image: np.ndarray, shift: tuple[float, float], shape: tuple[int, ...], border: int = cv2.BORDER_CONSTANT
+) -> np.ndarray:
+    return cv2.warpAffine(image, np.column_stack([np.eye(2), shift]), shape[::-1], borderMode=border)
