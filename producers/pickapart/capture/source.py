@@ -1,0 +1,50 @@
+"""What an adapter is. Each runs in a thread of its own and may block, but ends soon after `stop` is set."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from pickapart.records.picture import Picture
+
+
+class SourceFile(NamedTuple):
+    """A file of one or more frames: a picture, a multi-page picture or a video."""
+
+    key: str
+    """What it is known by, in every run and on every host: its path within the source, its size and its time."""
+    source: str
+    """Its path, for a `failed` result."""
+    read: Callable[[], Iterable[Picture]]
+    """Gives its frames, always in the same order, and is called only if some are not yet stored.
+
+    FrameError makes a `failed` result of the next frame, and ends the file. OSError means "not now": nothing is
+    stored for the rest of the file, which is read again when it is next offered.
+    """
+
+
+class Source:
+    """The producer reports these two attributes to the metrics, the page and `pickapart status`."""
+
+    problem: str | None = None
+    """Why no frames come just now, such as "reconnecting: connection refused". Never with a password."""
+    reconnects: int = 0
+
+
+class FileSource(Source, ABC):
+    """Frames that can wait. None is dropped, and the journal sees that none is repeated."""
+
+    @abstractmethod
+    def files(self, stop: threading.Event, once: bool) -> Iterator[SourceFile]:
+        """Each file when it is complete. With `once`, end after those that are there now.
+
+        Offering a file again does no harm.
+        """
+
+
+class LiveSource(Source, ABC):
+    """Frames that cannot wait."""
+
+    @abstractmethod
+    def frames(self, stop: threading.Event) -> Iterator[Picture]:
+        """Each frame as it is captured. The producer fills in feed, run and sequence."""

@@ -1,0 +1,66 @@
+"""One feed: `[feeds.NAME]`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
+
+from pickapart.config.matching import MatchSettings
+from pickapart.config.published import PublishedSettings
+from pickapart.config.recipe import Analysis, Recipe
+from pickapart.config.section import Section
+from pickapart.records.errors import UsageError
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class Feed(Section, frozen=True, kw_only=True):
+    """A source of frames and what to look for in them. `load_config` makes every `Path` in here absolute."""
+
+    source: str
+    """A folder, a video file, `rtsp://…`, `camera:0`, `genicam:…`, `simulated:belt` or `simulated:microscope`."""
+    analysis: Analysis
+    """`parts` or `fibers`."""
+    models: Path | None = None
+    """For parts: a folder with one picture or DXF drawing a part."""
+    method: str = "default"
+    """`default`, or one of the published methods."""
+    pixel_size: str | None = None
+    """The width of a pixel with its unit, such as `0.2um`."""
+    rate: Positive | None = None
+    """Frames a second, for replays. Without it, files go as fast as the pools take them."""
+    window: Annotated[int, Meta(ge=1, le=10_000)] = 128
+    """The most frames in flight. Beyond it files wait, and live frames are dropped."""
+    window_mb: Positive = 128
+    """The most megabytes of pixels in flight. One frame is always let through."""
+    max_age_s: Positive = 10
+    """A live frame that still waits in a queue this long after it was accepted is dropped."""
+    timeout_s: Positive = 120
+    """A stage that spends this long on one frame is taken to hang."""
+    reorder_s: Annotated[float, Meta(ge=0, le=3600)] = 0.1
+    """How long a live result waits for an earlier one before it is tracked and published."""
+    matching: MatchSettings = MatchSettings()
+    """How parts are matched."""
+    published: PublishedSettings = PublishedSettings()
+    """Settings of the published methods."""
+
+    @property
+    def pixel_size_um(self) -> float | None:
+        from pickapart.images.units import parse_pixel_size
+
+        return None if self.pixel_size is None else parse_pixel_size(self.pixel_size)
+
+    def recipe(self) -> Recipe:
+        """Reads the model files."""
+        from pickapart.images.models import read_model_files
+
+        if self.analysis == "parts" and self.models is None:
+            raise UsageError("a parts feed needs `models`: a folder with one picture or DXF drawing a part")
+        return Recipe(
+            analysis=self.analysis,
+            method=self.method,
+            pixel_size_um=self.pixel_size_um,
+            models=read_model_files(self.models) if self.analysis == "parts" and self.models else {},
+            matching=self.matching,
+            published=self.published,
+        )

@@ -1,0 +1,43 @@
+"""Reading a config file."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from pickapart.config.feed import Feed
+from pickapart.config.service import Config
+from pickapart.config.tables import read_toml, resolve
+from pickapart.records.errors import UsageError
+
+URL_VARIABLE = "PICKAPART_REDIS_URL"
+PUSH = "push"
+"""The source of a feed whose frames come from a user's own program."""
+
+
+def load_config(path: Path) -> Config:
+    """A checked config, with absolute paths. It opens no source and no model."""
+    config = read_toml(path, Config)
+    if not config.feeds:
+        raise UsageError(f"{path} has no feed: add a table such as [feeds.belt]")
+    return replace(
+        config,
+        redis=os.environ.get(URL_VARIABLE) or config.redis,
+        data=path.parent.absolute() / config.data,
+        feeds={name: _settle(name, feed, path) for name, feed in config.feeds.items()},
+    )
+
+
+def names_a_path(source: str) -> bool:
+    """A scheme has two letters or more, which tells it from a Windows drive."""
+    return source != PUSH and not re.match(r"[A-Za-z][A-Za-z0-9+]+:", source)
+
+
+def _settle(name: str, feed: Feed, path: Path) -> Feed:
+    if not re.fullmatch(r"[\w-]{1,64}", name):
+        raise UsageError(f"{path}: the feed name {name!r} must be up to 64 letters, digits, _ and -")
+    try:
+        return replace(feed, source=str(resolve(feed.source, path.parent))) if names_a_path(feed.source) else feed
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{path}: feeds.{name}.source: {error}") from error

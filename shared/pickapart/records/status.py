@@ -1,0 +1,45 @@
+"""How the running service is doing."""
+
+from typing import Literal
+
+import msgspec
+
+Stage = Literal["segmentation", "matching", "fibers"]
+STAGES: tuple[Stage, ...] = ("segmentation", "matching", "fibers")
+
+
+class ProducerStatus(msgspec.Struct, frozen=True, kw_only=True):
+    live: bool
+    problem: str | None = None
+    """Why frames do not come, or are held back."""
+    reconnects: int = 0
+    resubmitted: int = 0
+
+
+class RecorderStatus(msgspec.Struct, frozen=True, kw_only=True):
+    frames: dict[str, int] = {}
+    """All that the store holds, by status."""
+    detections: dict[str, int] = {}
+    """The same by model, with fibers as "fiber"."""
+    rate: float = 0
+    """Frames stored a second, of late."""
+    last_frame_at: float | None = None
+    """When a frame was last analysed and stored, in seconds since 1970."""
+    problem: str | None = None
+
+
+class FeedStatus(msgspec.Struct, frozen=True, kw_only=True):
+    producer: ProducerStatus | None
+    """None while no producer serves the feed."""
+    recorder: RecorderStatus | None
+    in_flight: int
+    in_flight_bytes: int
+
+
+class Overview(msgspec.Struct, frozen=True, kw_only=True):
+    feeds: dict[str, FeedStatus] = {}
+    depths: dict[Stage, int] = {}
+    """Jobs that wait, by stage."""
+    workers: dict[Stage, int] = {}
+    problem: str | None = None
+    """Why Redis cannot be asked. The rest is then empty."""

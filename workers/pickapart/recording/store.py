@@ -1,0 +1,101 @@
+"""One feed's results, in one SQLite file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from pickapart.records.database import open_database
+from pickapart.records.result import Result
+
+STORE_VERSION = 1
+STORE_FILE = "results.sqlite"
+PAGE_ROWS = 200
+"""A reader takes this many rows at a time, so that it never holds the write-ahead log back."""
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS results (
+    run TEXT NOT NULL, sequence INTEGER NOT NULL, key TEXT, result TEXT NOT NULL, UNIQUE (run, sequence));
+CREATE UNIQUE INDEX IF NOT EXISTS file_keys ON results (key) WHERE key IS NOT NULL;
+CREATE TABLE IF NOT EXISTS totals (kind TEXT, name TEXT, count INTEGER NOT NULL, PRIMARY KEY (kind, name));
+CREATE TABLE IF NOT EXISTS live_runs (run TEXT PRIMARY KEY, settled INTEGER NOT NULL, known INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value BLOB NOT NULL)
+"""
+
+
+class Totals(NamedTuple):
+    frames: dict[str, int]
+    detections: dict[str, int]
+
+
+def detections_of(result: Result) -> list[tuple[str, float]]:
+    """The model and the confidence of each find."""
+    parts = [(part.model, part.confidence) for part in result.parts or ()]
+    return parts + [("fiber", fiber.confidence) for fiber in result.fibers or ()]
+
+
+class Store:
+    """A frame has one row. A second result with its id, or with its file's key, is ignored."""
+
+    def __init__(self, folder: Path) -> None:
+        self._database = open_database(folder / STORE_FILE, STORE_VERSION, _SCHEMA)
+        self._synced = False
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, results: list[tuple[str | None, Result]]) -> list[bool]:
+        """Store results, each with its file's key if it has one, and say which were new."""
+        if not self._synced and any(key for key, _ in results):
+            # Once acknowledged, a file is never sent again: its row must outlast a power cut.
+            self._database.execute("PRAGMA synchronous = FULL")
+            self._synced = True
+        counts: Counter[tuple[str, str]] = Counter()
+        new = []
+        with self._database:
+            for key, result in results:
+                row = result.run, result.sequence, key, msgspec.json.encode(result).decode()
+                new.append(self._database.execute("INSERT OR IGNORE INTO results VALUES (?,?,?,?)", row).rowcount > 0)
+                if new[-1]:
+                    counts["frames", result.status] += 1
+                    counts.update(("detections", model) for model, _ in detections_of(result))
+            self._database.executemany(
+                "INSERT INTO totals VALUES (?,?,?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
+                [(*label, count) for label, count in counts.items()],
+            )
+        return new
+
+    def totals(self) -> Totals:
+        query = "SELECT name, count FROM totals WHERE kind = ?"
+        return Totals(*(dict(self._database.execute(query, (kind,))) for kind in Totals._fields))
+
+    def save_state(self, name: str, value: bytes) -> None:
+        """For a follower, whose own format should carry a version."""
+        with self._database:
+            self._database.execute("INSERT OR REPLACE INTO state VALUES (?,?)", (name, value))
+
+    def load_state(self, name: str) -> bytes | None:
+        row = self._database.execute("SELECT value FROM state WHERE name = ?", (name,)).fetchone()
+        return row and row[0]
+
+
+def read_lines(folder: Path) -> Iterator[str]:
+    """The JSON of the results stored so far, in frame order and flat memory. A recorder may be writing."""
+    if not (folder / STORE_FILE).exists():
+        return
+    with closing(open_database(folder / STORE_FILE, STORE_VERSION, None)) as database:
+        (newest,) = database.execute("SELECT max(rowid) FROM results").fetchone()
+        query = """SELECT run, sequence, result FROM results
+            WHERE (run, sequence) > (?, ?) AND +rowid <= ? ORDER BY run, sequence LIMIT ?"""
+        after = "", 0
+        while rows := database.execute(query, (*after, newest, PAGE_ROWS)).fetchall():
+            yield from (line for _, _, line in rows)
+            after = rows[-1][:2]
+
+
+def read_results(folder: Path) -> Iterator[Result]:
+    """As `read_lines`, decoded. `folder` is `Config.folder_of(feed)`."""
+    return map(msgspec.json.Decoder(Result).decode, read_lines(folder))
