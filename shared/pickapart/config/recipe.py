@@ -7,6 +7,8 @@ import msgspec
 
 from pickapart.config.matching import MatchSettings
 from pickapart.config.published import PublishedSettings
+from pickapart.images.units import micrometres_per, split_quantity
+from pickapart.records.calibration import Calibration
 from pickapart.records.errors import UsageError
 from pickapart.records.wire import pack
 
@@ -27,6 +29,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     """The user's own figure. It sizes DXF models; a frame's size is in its `Frame`."""
     models: dict[str, bytes] = {}
     """The files of the models folder, by file name."""
+    calibration: Calibration | None = None
+    gripper: str | None = None
+    """The gripper's diameter with its unit, such as "30mm" or "40px"."""
     matching: MatchSettings = MatchSettings()
     published: PublishedSettings = PublishedSettings()
 
@@ -34,6 +39,30 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         if self.method not in METHODS[self.analysis]:
             choices = ", ".join(METHODS[self.analysis])
             raise UsageError(f"there is no method {self.method!r} for {self.analysis}; the methods are {choices}")
+        if self.analysis != "parts" and (self.calibration or self.gripper):
+            raise UsageError("a calibration and a gripper are for parts only")
+        if self.calibration and self.pixel_size_um:
+            raise UsageError("give a calibration or a pixel size, not both")
+        self.gripper_px()
+
+    @property
+    def pixel_mm(self) -> float | None:
+        """The side of the pixels in which parts are matched."""
+        if self.calibration:
+            return self.calibration.pixel_mm
+        return self.pixel_size_um / 1000 if self.pixel_size_um else None
+
+    def gripper_px(self) -> float | None:
+        if self.gripper is None:
+            return None
+        diameter, unit = split_quantity(self.gripper, "gripper's diameter", "30mm or 40px")
+        if unit in ("px", "pixel", "pixels"):
+            return diameter
+        if (micrometres := micrometres_per(unit)) is None:
+            raise UsageError(f"the gripper's diameter {self.gripper!r} has no unit that is known: use mm or px")
+        if self.pixel_mm is None:
+            raise UsageError(f"a gripper of {self.gripper} needs a calibration or a pixel size; or give it in px")
+        return diameter * micrometres / 1000 / self.pixel_mm
 
     def digest(self) -> str:
         return hashlib.sha256(pack(self)).hexdigest()[:32]

@@ -1,9 +1,60 @@
 """What a robot needs to know about a part."""
 
+from datetime import datetime
+from typing import Literal
+
 import msgspec
+
+ORDER_VERSION = 1
 
 
 class Pick(msgspec.Struct, frozen=True, kw_only=True):
+    """Where to grip a part, and what is in the way. Other parts are named by their index in the frame's `parts`."""
+
     x: float
     y: float
+    x_mm: float | None = None
+    y_mm: float | None = None
+    rank: int
+    """1 for the frame's best pick."""
     free: bool
+    """Whether the frame shows that nothing lies on the part."""
+    in_view: bool
+    """Whether all of the part is in the frame."""
+    touches: tuple[int, ...] = ()
+    above: tuple[int, ...] = ()
+    """The parts that it is seen to lie on."""
+    below: tuple[int, ...] = ()
+    """The parts that are seen to lie on it."""
+    touches_unknown: bool = False
+    clearance_px: float
+    """From the pick point to the frame's border, or to the nearest object that does not lie beneath the part."""
+    clearance_mm: float | None = None
+    room: bool | None = None
+    """Whether the gripper fits in that clearance. None where no gripper is given."""
+
+    @property
+    def ready(self) -> bool:
+        return self.free and self.room is not False
+
+
+class PickOrder(msgspec.Struct, frozen=True, kw_only=True):
+    """The one message that a robot gets about a part. Positions are those at `captured_at`."""
+
+    version: int = ORDER_VERSION
+    feed: str
+    id: int
+    model: str
+    sequence: int
+    captured_at: datetime
+    unit: Literal["mm", "px"]
+    """Millimetres are in the robot's frame, and pixels in the camera's."""
+    x: float
+    y: float
+    angle_deg: float
+    flipped: bool
+    free: bool
+    room: bool | None
+    confidence: float
+    belt_velocity: tuple[float, float] | None
+    """In `unit` a second, along x and y. None until it has been measured, and on a feed that is not tracked."""

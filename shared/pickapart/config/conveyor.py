@@ -1,0 +1,36 @@
+"""Settings of a parts feed's camera and outputs: `[feeds.NAME.camera]` and `[feeds.NAME.publish]`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from pickapart.config.section import Section
+
+VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"})
+
+
+def is_video(source: str) -> bool:
+    return Path(source).suffix.lower() in VIDEO_SUFFIXES
+
+
+class CameraSettings(Section, frozen=True, kw_only=True):
+    features: dict[str, bool | int | float | str] = {}
+    """Passed to the camera in the order written: GenICam features, or OpenCV properties for a USB camera."""
+    driver: Path | None = None
+    """The GenTL producer (a .cti file) of a GenICam camera. Left out, those on GENICAM_GENTL64_PATH are tried."""
+    transport: Literal["tcp", "udp"] = "tcp"
+    """What carries an RTSP stream. Over UDP, a lost packet smears the picture."""
+    timeout_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 5.0
+    """Seconds of silence after which a camera counts as lost, unless it is waiting for a trigger."""
+
+
+class PublishSettings(Section, frozen=True, kw_only=True):
+    mqtt: str | None = None
+    """The broker to send picks to: mqtt://[USER[:PASSWORD]@]HOST[:PORT], or mqtts:// for TLS."""
+    topic: str | None = None
+    """The start of the feed's MQTT topics. Left out, it is pickapart/FEED."""
+    tcp: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None
+    """The port on which robots and PLCs can connect, to read a line of text a pick."""
+    tcp_host: str = "127.0.0.1"
+    """The address that `tcp` listens on."""
