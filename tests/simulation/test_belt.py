@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pickapart.geometry.curves import distance_to_curve
 from pickapart.geometry.poses import as_transform, pose_matrix, transform_points
+from pickapart.images.coverage import cover
 from pickapart.records.parts import Part
 from pickapart.simulation.belt import (
     BACK_LIT,
@@ -20,7 +21,6 @@ from pickapart.simulation.belt import (
     random_scene,
     score,
 )
-from pickapart.simulation.drawing import cover
 
 SHAPES = catalogue()
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.images.coverage import Patch
 from pickapart.simulation.camera import smooth_noise
-from pickapart.simulation.drawing import Patch
 
 SHADOW_SHIFT_PX = (4, 5)
 SHADOW_BLUR_PX = 3.0

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from pickapart.geometry.curves import area_and_centroid
+from pickapart.images.coverage import cover
 from pickapart.records.shape import Shape
 from pickapart.simulation.belt.drafting import finished, repeated
 from pickapart.simulation.belt.tools import TOOLS, Design
 from pickapart.simulation.camera import expose
-from pickapart.simulation.drawing import cover
 
 MARGIN_PX = 12
 """Around a part in its model picture."""

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pickapart.geometry.poses import pose_matrix, transform_points
+from pickapart.images.coverage import Patch, cover
 from pickapart.records.shape import Shape
 from pickapart.simulation.belt.lighting import BACK_LIT, SHADOW_REACH_PX, Look, falloff, ground, lay
 from pickapart.simulation.belt.models import SCRAP
 from pickapart.simulation.camera import expose
-from pickapart.simulation.drawing import Patch, cover
 
 Size = tuple[int, int]
 """A frame's width and height."""
