@@ -1,0 +1,67 @@
+"""One whole field, and its truth."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pickapart.simulation.camera import expose
+from pickapart.simulation.microscope.chance import log_uniform
+from pickapart.simulation.microscope.clutter import paint_ground_clutter, paint_particle, paint_particles
+from pickapart.simulation.microscope.courses import Course, lay_courses
+from pickapart.simulation.microscope.specimens import SPECIMENS, Specimen
+from pickapart.simulation.microscope.stage import empty_stage
+from pickapart.simulation.microscope.strands import paint_fiber
+
+
+class TrueFiber(NamedTuple):
+    """The part of a fiber that lies in the field, hidden stretches included."""
+
+    centerline: np.ndarray
+    """(n, 2): x and y, a pixel apart."""
+    length_px: float
+    diameter_px: float
+    """The mean over the whole fiber."""
+    ends_in_field: int
+
+
+class Micrograph(NamedTuple):
+    pixels: np.ndarray
+    fibers: list[TrueFiber]
+    """From the lowest up."""
+    uppermost: np.ndarray
+    """For each pixel, the index of the fiber that shows there, or -1."""
+
+
+def micrograph(seed: int | np.random.Generator = 0, kind: str = "glass", **changes: Any) -> Micrograph:
+    """A field of one of the `SPECIMENS`, with any of `Specimen`'s fields changed."""
+    rng = np.random.default_rng(seed)
+    specimen = replace(SPECIMENS[kind], **changes)
+    return photograph(rng, specimen, lay_courses(rng, specimen))
+
+
+def photograph(rng: np.random.Generator, specimen: Specimen, courses: list[Course]) -> Micrograph:
+    """A field with fibers on the courses given, each of which must enter it."""
+    stage = empty_stage(rng, specimen)
+    paint_ground_clutter(rng, stage, specimen)
+    paint_particles(rng, stage, specimen)
+    for number, course in enumerate(courses):
+        ribbon, rough = rng.random() < specimen.ribbons, rng.random() < specimen.rough
+        contrast = log_uniform(rng, *specimen.contrast) * (1 - specimen.depth * (1 - (number + 1) / len(courses)))
+        contrast *= rng.uniform(0.5, 1) if ribbon else 1
+        paint_fiber(rng, stage, course, number, contrast, ribbon=ribbon, rough=rough)
+        for index in rng.choice(course.inside(specimen.size), rng.poisson(1.2 * rough)):
+            place = course.points[index] + rng.normal(0, course.diameter / 2, 2)
+            paint_particle(rng, stage, place, min(course.diameter, 14) * rng.uniform(0.3, 1) + 1, contrast)
+    paint_particles(rng, stage, specimen)
+    light = stage.light + rng.normal(0, rng.uniform(*specimen.scan_lines), (len(stage.light), 1)).astype(np.float32)
+    light = 255 - light if specimen.dark_fibers else light
+    pixels = expose(light, rng, rng.uniform(*specimen.blur_px), rng.uniform(*specimen.noise), specimen.bits)
+    return Micrograph(pixels, [_truth(course, specimen.size) for course in courses], stage.uppermost)
+
+
+def _truth(course: Course, size: tuple[int, int]) -> TrueFiber:
+    inside = course.inside(size)
+    line = course.points[inside]
+    ends = int(inside[0] == 0) + int(inside[-1] == len(course.points) - 1)
+    return TrueFiber(line, float(np.hypot(*np.diff(line, axis=0).T).sum()), course.diameter, ends)
