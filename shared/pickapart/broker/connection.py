@@ -1,0 +1,118 @@
+"""A Redis server, reached in as few round trips as may be, whose errors are fit to show."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import redis
+from redis.exceptions import NoScriptError
+
+from pickapart.broker.scripts import SOURCES
+from pickapart.records.errors import PickapartError, UsageError
+
+PASSWORD_VARIABLE = "PICKAPART_REDIS_PASSWORD"
+READ_BYTES = 256 * 1024
+"""Of one read from the socket. redis-py's 32 KB would take 13 reads for one video frame."""
+
+Command = tuple[Any, ...]
+
+
+class BrokerError(PickapartError):
+    """Redis cannot serve just now. Every call to it may be made again."""
+
+
+class LoginError(BrokerError):
+    """Redis refuses the password, or wants one."""
+
+
+class Server:
+    """Threads may share one."""
+
+    def __init__(self, pool: redis.ConnectionPool) -> None:
+        self._pool = pool
+        options = pool.connection_kwargs
+        self.address: str = options.get("path") or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}"
+
+    def call(self, *command: Any) -> Any:
+        return self.send(command)[0]
+
+    def send(self, *commands: Command, may_fail: int | None = None) -> list[Any]:
+        """The replies to commands sent together. The one numbered `may_fail` gives its error as its reply."""
+        replies = self._exchange(commands)
+        if any(isinstance(reply, NoScriptError) for reply in replies):
+            replies = self._exchange([_with_source(command) for command in commands])
+        for number, reply in enumerate(replies):
+            if isinstance(reply, redis.RedisError) and number != may_fail:
+                raise self._explain(reply)
+        return replies
+
+    def _exchange(self, commands: Sequence[Command]) -> list[Any]:
+        try:
+            connection = self._pool.get_connection()
+            try:
+                connection.send_packed_command(connection.pack_commands(commands))
+                return [_reply(connection) for _ in commands]
+            finally:
+                self._pool.release(connection)
+        except (redis.RedisError, OSError) as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: Exception) -> BrokerError:
+        if isinstance(error, redis.AuthenticationError):
+            advice = f"give the right one in the URL or in {PASSWORD_VARIABLE}"
+            return LoginError(f"Redis at {self.address} wants another password: {advice}")
+        if isinstance(error, redis.OutOfMemoryError):
+            return BrokerError(f"Redis at {self.address} is full: raise its maxmemory, or lower `window_mb`")
+        verb = "refuses a command" if isinstance(error, redis.ResponseError) else "cannot be reached"
+        password = self._pool.connection_kwargs.get("password")
+        cause = str(error).replace(password, "…") if password else str(error)
+        return BrokerError(f"Redis at {self.address} {verb}: {cause}")
+
+    def check(self) -> None:
+        """Raises UsageError for a wrong password or too old a server, and BrokerError if there is no answer."""
+        try:
+            version = self.call("EVAL", "return redis.REDIS_VERSION_NUM", 0)
+        except LoginError as error:
+            raise UsageError(str(error)) from None
+        if version is None:
+            raise UsageError(f"Redis at {self.address} is too old: version 7 or later is needed")
+
+    def close(self) -> None:
+        self._pool.disconnect()
+
+
+def connect(url: str) -> Server:
+    """Nothing is sent yet. A password in the URL comes before the one in the environment."""
+    try:
+        parts = urlsplit(url)
+        if "@" in parts.fragment or (parts.scheme != "unix" and "@" in parts.path + parts.query):
+            raise ValueError("the password has cut the URL short")
+        pool = redis.ConnectionPool.from_url(
+            url,
+            password=os.environ.get(PASSWORD_VARIABLE) or None,
+            protocol=2,
+            socket_read_size=READ_BYTES,
+            max_connections=10_000,
+        )
+        pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option
+    except (ValueError, TypeError, redis.RedisError):
+        # The cause may quote a piece of the password.
+        raise UsageError(
+            "the Redis URL must look like redis://:PASSWORD@HOST:6379/0, rediss://… or unix:///PATH,"
+            f" and a password with / ? or # in it must be percent-encoded or given in {PASSWORD_VARIABLE}"
+        ) from None
+    return Server(pool)
+
+
+def _reply(connection: Any) -> Any:
+    """The next reply or error. A transaction whose last command failed gives that error."""
+    try:
+        reply = connection.read_response()
+    except redis.ResponseError as error:
+        return error
+    return reply[-1] if isinstance(reply, list) and reply and isinstance(reply[-1], redis.RedisError) else reply
+
+
+def _with_source(command: Command) -> Command:
+    return ("EVAL", SOURCES[command[1]], *command[2:]) if command[0] == "EVALSHA" else command

@@ -1,0 +1,49 @@
+"""Pixels and recipes, each stored once under its own key."""
+
+import msgspec
+import numpy as np
+
+from pickapart.broker import keys
+from pickapart.broker.connection import Server
+from pickapart.broker.messages import split_id
+from pickapart.config.recipe import RECIPE_VERSION, Recipe
+from pickapart.records.errors import UsageError
+from pickapart.records.wire import pack, unpack
+
+RECIPE_TTL_S = 3600
+"""Counted from the last time that a producer used the recipe."""
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def fetch_pixels(server: Server, identity: str) -> np.ndarray | None:
+    data = server.call("GET", keys.PIXELS.format(identity))
+    return data and unpack(data, np.ndarray)
+
+
+def latest_pixels(server: Server, feed: str) -> tuple[str, int, np.ndarray] | None:
+    """The run, sequence and pixels of the frame that was analysed and stored last."""
+    identity, data = server.call("MGET", keys.LATEST_ID.format(feed), keys.LATEST_PIXELS.format(feed))
+    return (*split_id(identity.decode()), unpack(data, np.ndarray)) if identity and data else None
+
+
+def publish_recipe(server: Server, feed: str, recipe: Recipe) -> None:
+    digest = recipe.digest()
+    server.send(
+        ("SET", keys.RECIPE.format(digest), pack(recipe), "EX", RECIPE_TTL_S), ("HSET", keys.RECIPES, feed, digest)
+    )
+
+
+def recipes_in_use(server: Server) -> set[str]:
+    return {digest.decode() for digest in server.call("HVALS", keys.RECIPES)}
+
+
+def fetch_recipe(server: Server, digest: str) -> Recipe | None:
+    data = server.call("GET", keys.RECIPE.format(digest))
+    if data is None:
+        return None
+    if (version := unpack(data, _Versioned).version) > RECIPE_VERSION:
+        raise UsageError(f"the feed's recipe has format {version}, and this worker reads {RECIPE_VERSION}: upgrade it")
+    return unpack(data, Recipe)

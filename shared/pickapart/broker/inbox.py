@@ -1,0 +1,139 @@
+"""The recorder's side of a feed."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from pickapart.broker import keys, rq_layout
+from pickapart.broker.connection import Server
+from pickapart.broker.leases import Lease
+from pickapart.broker.messages import Delivery, Task, id_of, task_in
+from pickapart.broker.scripts import Script
+from pickapart.records.frame import Frame
+from pickapart.records.result import Result, result_of
+
+
+BATCH = 256
+STREAM_RESULTS = 1000
+STREAM_BYTES = 8_000_000
+"""The public stream keeps about this much, in up to STREAM_RESULTS results and no fewer than a tenth of that."""
+
+_ACKNOWLEDGE = Script(
+    "feed, entries, latest",
+    """
+for entry in string.gmatch(entries, '%S+') do redis.call('XDEL', INBOX(feed), entry) end
+for i = 4, #ARGV, 2 do
+  local id, status = ARGV[i], ARGV[i + 1]
+  free(feed, id, id == latest)
+  if status ~= '' then redis.call('RPUSH', ACKS(feed), id .. ' ' .. status) end
+end
+local oldest = false
+for _, id in ipairs(redis.call('HKEYS', FLIGHT(feed))) do
+  if not oldest or id < oldest then oldest = id end
+end
+return oldest
+""",
+)
+_AUDIT = Script(
+    "feed",
+    """
+local now, stuck = clock(), {}
+for _, stage in ipairs({'segmentation', 'matching', 'fibers'}) do rq.sweep(stage, now) end
+local flight = redis.call('HGETALL', FLIGHT(feed))
+for i = 1, #flight, 2 do
+  local id, stage = flight[i], flight[i + 1]
+  local job = job_of(id, stage)
+  local status = stage == 'done' or rq.status(job)
+  local late = status == 'queued' and now > (tonumber(redis.call('HGET', RQ_JOB(job), 'deadline')) or now)
+  if late or rq.has_failed(status) then
+    local _, data, _, cause = rq.read(job)
+    table.insert(stuck, {stage, data, late and '' or cause or 'its job ' .. status})
+  elseif not status then
+    free(feed, id)
+  end
+end
+return {stuck, redis.call('HKEYS', FLIGHT(feed)), redis.call('HGETALL', MARKS(feed))}
+""",
+)
+_SETTLE = Script(
+    "feed, run, count",
+    """
+redis.call('SET', SETTLED(run), count, 'EX', 60)
+if redis.call('HGET', MARKS(feed), run) == count then redis.call('HDEL', MARKS(feed), run) end
+""",
+)
+_PUBLISH = Script(
+    "feed, length", "for i = 3, #ARGV do redis.call('XADD', RESULTS(feed), 'MAXLEN', length, '*', 'result', ARGV[i]) end"
+)
+
+
+class Audit(NamedTuple):
+    """A feed at one instant."""
+
+    stuck: list[Delivery]
+    """For the frames that have used up their tries, and the live ones that have waited too long."""
+    in_flight: set[str]
+    marks: dict[str, int]
+    """How many frames each live run has sent or given up."""
+
+
+class _Unreadable(msgspec.Struct):
+    result: Frame
+    key: str | None
+    accepted_at: float
+
+
+class Inbox:
+    """A result stays here until it is acknowledged. Every method may raise BrokerError."""
+
+    def __init__(self, server: Server, name: str) -> None:
+        self._server, self._name = server, name
+        self._decoder = msgspec.json.Decoder(Delivery)
+        self.lease = Lease(server, keys.RECORDER.format(name))
+
+    def read(self, wait_s: float) -> tuple[list[bytes], list[Delivery]]:
+        """The oldest results, and their entries in the stream."""
+        wait_ms = max(round(wait_s * 1e3), 1)
+        reply = self._server.call("XREAD", "COUNT", BATCH, "BLOCK", wait_ms, "STREAMS", keys.INBOX.format(self._name), 0)
+        entries = reply[0][1] if reply else []
+        return [entry for entry, _ in entries], [self._decode(data) for _, (_, data) in entries]
+
+    def acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> str | None:
+        """Free stored frames and tell their producer. Gives the id of the oldest frame that is still in flight."""
+        latest = max((id_of(each.result) for each in deliveries if each.result.status == "ok"), default="")
+        acks = [word for each in deliveries for word in (id_of(each.result), each.result.status if each.key else "")]
+        oldest = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, *acks))
+        return oldest and oldest.decode()
+
+    def audit(self) -> Audit:
+        """It also requeues dead workers' jobs, and frees the frames whose jobs have vanished."""
+        stuck, flight, marks = self._server.call(*_AUDIT(self._name))
+        return Audit(
+            [_given_up(stage.decode(), task_in(rq_layout.inflate(data)), cause) for stage, data, cause in stuck],
+            {identity.decode() for identity in flight},
+            {run.decode(): int(count) for run, count in zip(marks[::2], marks[1::2], strict=True)},
+        )
+
+    def settle(self, run: str, count: int) -> None:
+        self._server.call(*_SETTLE(self._name, run, count))
+
+    def publish(self, results: list[Result]) -> None:
+        lines = [msgspec.json.encode(result) for result in results]
+        length = min(max(STREAM_BYTES // max(map(len, lines)), STREAM_RESULTS // 10), STREAM_RESULTS)
+        self._server.call(*_PUBLISH(self._name, length, *lines))
+
+    def _decode(self, data: bytes) -> Delivery:
+        try:
+            return self._decoder.decode(data)
+        except msgspec.ValidationError as error:  # such as a number that is not finite
+            bare = msgspec.json.decode(data, type=_Unreadable)
+            failure = result_of(bare.result, "failed", error=f"the result is not valid: {error}")
+            return Delivery(result=failure, key=bare.key, accepted_at=bare.accepted_at)
+
+
+def _given_up(stage: str, task: Task, cause: bytes) -> Delivery:
+    if not cause:
+        return task.delivery(result_of(task.frame, "dropped", error=f"waited longer than max_age_s for {stage}"))
+    error = f"{stage} was tried {rq_layout.TRIES} times: {rq_layout.inflate(cause).decode(errors='replace')}"
+    tried = msgspec.structs.replace(task, retries=task.retries + rq_layout.TRIES - 1)
+    return tried.delivery(result_of(task.frame, "failed", error=error))

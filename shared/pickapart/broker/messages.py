@@ -1,0 +1,93 @@
+"""What travels in a job and in the inbox, and the serializer that rq is given."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from pickapart.records.frame import Frame
+from pickapart.records.outlines import Outlines
+from pickapart.records.result import Result
+from pickapart.records.status import Stage
+from pickapart.records.wire import pack, unpack
+
+StageFunction = Literal[
+    "pickapart.stages.jobs.segmentation", "pickapart.stages.jobs.matching", "pickapart.stages.jobs.fibers"
+]
+
+
+class Delivery(msgspec.Struct, frozen=True, kw_only=True):
+    """A result on its way to the recorder."""
+
+    result: Result
+    key: str | None = None
+    """What a frame of a file is known by. None for a live frame."""
+    accepted_at: float = 0
+    retries: int = 0
+
+
+class Task(msgspec.Struct, frozen=True, kw_only=True):
+    """The one argument of a job."""
+
+    frame: Frame
+    key: str | None = None
+    accepted_at: float
+    """In seconds since 1970."""
+    recipe: str
+    """Its digest."""
+    timeout_s: float
+    retries: int = 0
+    outlines: Outlines | None = None
+
+    def delivery(self, result: Result) -> Delivery:
+        return Delivery(result=result, key=self.key, accepted_at=self.accepted_at, retries=self.retries)
+
+
+Call = tuple[StageFunction, None, tuple[Task], dict[None, None]]
+"""rq's function name, instance, arguments and keywords. Nothing else decodes, so no job can name other code."""
+
+
+class Serializer:
+    """For `rq worker --serializer pickapart.broker.messages.Serializer`."""
+
+    @staticmethod
+    def dumps(call: Any, /) -> bytes:
+        return pack(call)
+
+    @staticmethod
+    def loads(data: bytes, /) -> Call:
+        return unpack(data, Call)
+
+
+def job_data(stage: Stage, task: Task) -> bytes:
+    return Serializer.dumps((f"pickapart.stages.jobs.{stage}", None, (task,), {}))
+
+
+def task_in(data: bytes) -> Task:
+    """Raises ValueError or TypeError for a job that is not one of ours."""
+    return Serializer.loads(data)[2][0]
+
+
+def new_run() -> str:
+    """A name for one start of a producer. Names sort by time."""
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"[:-3] + f"-{secrets.token_hex(3)}"
+
+
+def frame_id(run: str | None, sequence: int) -> str:
+    """Ids sort in frame order."""
+    return f"{run}-{sequence:010d}"
+
+
+def id_of(frame: Frame) -> str:
+    return frame_id(frame.run, frame.sequence)
+
+
+def split_id(identity: str) -> tuple[str, int]:
+    run, _, sequence = identity.rpartition("-")
+    return run, int(sequence)
+
+
+def describe(frame: Frame) -> str:
+    """A frame's name in a log."""
+    return f"feed {frame.feed}, frame {frame.sequence} ({frame.source!r})"

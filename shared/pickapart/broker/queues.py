@@ -1,0 +1,132 @@
+"""A worker's side of a stage's queue. One round trip commits a job, waits for the next and claims it."""
+
+import math
+import os
+import secrets
+import socket
+import time
+from typing import NamedTuple
+
+import msgspec
+from rq import VERSION
+from rq.utils import now, utcformat
+
+from pickapart.broker import keys, rq_layout
+from pickapart.broker.connection import Command, Server
+from pickapart.broker.leases import BEAT_S, LEASE_S
+from pickapart.broker.messages import Delivery, Task, id_of, job_data
+from pickapart.broker.scripts import Script
+from pickapart.records.status import Stage
+
+POLL_S = 0.02
+"""Between claims while Redis is full, when it refuses a blocking wait."""
+
+_CLAIM = Script(
+    "stage, worker",
+    f"""
+while true do
+  local job = redis.call('LPOP', HANDOFF(stage)) or redis.call('LPOP', RQ_QUEUE(stage))
+  if not job then return nil end
+  local status, data, left = rq.read(job)
+  if status == 'queued' and data then
+    rq.start(job, stage, worker, clock() + {LEASE_S})
+    return {{job, data, tonumber(left) or 0}}
+  end
+end
+""",
+)
+# The first worker to finish a frame's stage passes it on, even if its lease ran out meanwhile. A stock worker has
+# no name here, and deletes its job by itself.
+_COMMIT = Script(
+    "worker, stage, feed, id, next_stage, data, timeout",
+    """
+local job = job_of(id, stage)
+rq.release(job, stage, worker)
+if redis.call('HGET', FLIGHT(feed), id) ~= stage then return end
+if next_stage == 'lost' then return free(feed, id) end
+local deadline = redis.call('HGET', RQ_JOB(job), 'deadline')
+if worker ~= '' then rq.delete(job, stage) end
+if next_stage == 'done' then deliver(feed, id, data) else enqueue(feed, id, next_stage, data, timeout, deadline) end
+""",
+)
+_RETRY = Script(
+    "worker, stage, job, cause", "if rq.release(job, stage, worker) then rq.retry(job, stage, cause, clock()) end"
+)
+_REFUSE = Script(
+    "worker, stage, job, cause", "if rq.release(job, stage, worker) then rq.fail(job, stage, cause, clock()) end"
+)
+_BEAT = Script(
+    "worker, stage, job",
+    f"""
+rq.renew(job, stage, worker, clock() + {LEASE_S})
+rq.register(worker, stage, {int(LEASE_S * 1e3)}, {{unpack(ARGV, 4)}})
+rq.sweep(stage, clock())
+""",
+)
+_LEAVE = Script("worker, stage", "rq.unregister(RQ_WORKER(worker), stage)")
+
+
+class Claim(NamedTuple):
+    job: str
+    data: bytes
+    retries: int
+
+
+class Onward(NamedTuple):
+    """A frame for the next stage."""
+
+    stage: Stage
+    task: Task
+
+
+Outcome = Onward | Delivery | None
+"""None says that Redis has lost the pixels or the recipe, which is no fault of the frame's."""
+
+
+def commit(stage: Stage, task: Task, outcome: Outcome, worker: str = "") -> Command:
+    """The command that ends a frame's stage. Sent twice, it acts once."""
+    if isinstance(outcome, Onward):
+        step = outcome.stage, job_data(*outcome)
+    else:
+        step = ("done", msgspec.json.encode(outcome)) if outcome else ("lost", b"")  # type: ignore[assignment]
+    return _COMMIT(worker, stage, task.frame.feed, id_of(task.frame), *step, math.ceil(task.timeout_s))
+
+
+class StageQueue:
+    """One worker's place at one queue. It shows in `rq info` from its first beat."""
+
+    def __init__(self, server: Server, stage: Stage) -> None:
+        self._server, self.stage = server, stage
+        self.worker = f"{stage}-{secrets.token_hex(6)}"
+        self._about = "birth", utcformat(now()), "hostname", socket.gethostname(), "pid", os.getpid()
+        # The wait is far shorter than a lease, so a host that is cut off costs a frame one try, not one a worker.
+        self._wait = "BLMOVE", rq_layout.queue_key(stage), keys.HANDOFF.format(stage), "LEFT", "RIGHT", BEAT_S
+
+    def claim(self, after: Command | None) -> Claim | None:
+        """Send the command that ends the last job, then wait a moment for the next."""
+        ending = [after] if after else []
+        commands = *ending, self._wait, _CLAIM(self.stage, self.worker)
+        *_, waited, claimed = self._server.send(*commands, may_fail=len(ending))
+        if claimed:
+            job, data, left = claimed
+            return Claim(job.decode(), rq_layout.inflate(data), max(rq_layout.TRIES - 1 - left, 0))
+        if isinstance(waited, Exception):
+            time.sleep(POLL_S)
+        return None
+
+    def retry(self, job: str, cause: str) -> Command:
+        """The command that uses up one of a job's tries."""
+        return _RETRY(self.worker, self.stage, job, cause)
+
+    def refuse(self, job: str, cause: str) -> Command:
+        """The command that puts a job in rq's failed registry."""
+        return _REFUSE(self.worker, self.stage, job, cause)
+
+    def beat(self, job: str | None, done: int) -> None:
+        """Renew the lease of the job in hand, and requeue the jobs whose leases have run out."""
+        state = "state", "busy" if job else "idle", "successful_job_count", done
+        fields = *self._about, *state, "last_heartbeat", utcformat(now()), "version", VERSION
+        self._server.call(*_BEAT(self.worker, self.stage, job or "", *fields))
+
+    def leave(self, after: Command | None) -> None:
+        self._server.send(*[after] if after else [], _LEAVE(self.worker, self.stage))
