@@ -1,46 +1,100 @@
 """Picture files to frames."""
 
 import hashlib
+import itertools
+import os
+import re
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pickapart.images.decoding import decode_pages
+from pickapart.images.decoding import TIFF_SIGNATURES, decode_pages
+from pickapart.images.metadata.claims import weigh
+from pickapart.images.metadata.sidecars import read_sidecars
+from pickapart.images.metadata.tags import embedded_claims
 from pickapart.records.errors import FrameError
 from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture
 
-SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+SIGNATURES = (*TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8", b"BM", b"RIFF", *(b"P%d" % kind for kind in range(1, 7)))
+MAX_FILE_BYTES = 2_000_000_000
+_RUNS = re.compile(r"([^0-9]*)([0-9]*)")
+_SYSTEM_FOLDERS = ("@eaDir", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX", "System Volume Information")
 
 
-def is_picture(path: Path) -> bool:
-    """By its name alone. Hidden files, such as the `._x.png` that macOS leaves, are not pictures."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+def is_picture(path: Path | os.DirEntry[str]) -> bool:
+    """By its name alone. Our own overlays and hidden files, such as the `._x.png` of macOS, are not pictures."""
+    name = path.name.lower()
+    return name.endswith(SUFFIXES) and not name.startswith(".") and not name.endswith(".overlay.png")
+
+
+def is_searched(folder_name: str) -> bool:
+    """Hidden folders, and those in which file servers keep thumbnails and deleted files, are not."""
+    return not folder_name.startswith(".") and folder_name not in _SYSTEM_FOLDERS
 
 
 def list_pictures(folder: Path) -> list[Path]:
     """The pictures in a folder and its sub-folders, in name order."""
-    return sorted(path for path in folder.rglob("*") if is_picture(path) and path.is_file())
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = filter(is_searched, folders)
+        found += [path for name in names if is_picture(path := Path(parent, name))]
+    return sorted(sorted(found), key=name_order)
+
+
+def name_order(path: Path | str) -> list[tuple[str, int]]:
+    """A key that sorts as a file manager does, with `field2` before `field10`."""
+    return [(text, int(digits or -1)) for text, digits in _RUNS.findall(str(path))]
+
+
+def source_of(path: Path | str) -> str:
+    """A path as text that can be stored, with escapes for bytes that are not UTF-8."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
 def read_pictures(path: Path, pixel_size_um: float | None = None) -> Iterator[Picture]:
-    """One picture a page. `pixel_size_um` is the user's figure. Raises FrameError, which names the file."""
+    """One picture a page, and at least one. `pixel_size_um` is the user's figure, which overrides the file's.
+
+    Raises FrameError, which names the file.
+    """
     start = time.perf_counter()
+    name = source_of(path.name)
     try:
-        data, saved = path.read_bytes(), datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        data, saved, sidecars = _read(path), datetime.fromtimestamp(path.stat().st_mtime, UTC), read_sidecars(path)
     except OSError as error:
-        raise FrameError(f"{path.name}: {error.strerror}") from error
+        raise FrameError(f"{source_of(Path(error.filename or name).name)}: {error.strerror}") from error
+    except FrameError as error:
+        raise FrameError(f"{name}: {error}") from error
     sha256 = hashlib.sha256(data).hexdigest()
-    for page, pixels in enumerate(decode_pages(data, path.name)):
-        timings = {"decode": round((time.perf_counter() - start) * 1e3, 3)}
+    pages = decode_pages(data, name)
+    first = next(pages)  # a damaged file is refused here, before its metadata is read
+    try:
+        embedded = embedded_claims(data)
+    except FrameError as error:
+        raise FrameError(f"{name}: {error}") from error
+    for page, pixels in enumerate(itertools.chain([first], pages)):
         frame = Frame(
-            source=str(path),
+            source=source_of(path),
             page=page,
             captured_at=saved,
             sha256=sha256,
-            pixel_size_um=pixel_size_um,
-            timings_ms=timings,
+            **weigh([*embedded[page], *sidecars], pixels.shape, pixel_size_um)._asdict(),
+            timings_ms={"decode": round((time.perf_counter() - start) * 1e3, 3)},
         )
         yield Picture(frame, pixels)
         start = time.perf_counter()
+
+
+def _read(path: Path) -> bytes:
+    """Of a file that is no picture, only enough for the decoder to say so."""
+    if path.exists() and not path.is_file():
+        raise FrameError("not a file")
+    with path.open("rb") as file:
+        if not (head := file.read(16)).startswith(SIGNATURES):
+            return head
+        if (size := os.fstat(file.fileno()).st_size) > MAX_FILE_BYTES:
+            raise FrameError(f"the file has {size / 1e9:.1f} GB, and the limit is {MAX_FILE_BYTES / 1e9:g} GB")
+        file.seek(0)
+        return file.read()

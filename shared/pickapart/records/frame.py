@@ -22,6 +22,8 @@ class Frame(msgspec.Struct, frozen=True, kw_only=True):
     region: Region | None = None
     """Before analysis, what the metadata leaves outside the data bar. In a result, what was analysed."""
     pixel_size_um: float | None = None
+    pixel_size_from: str | None = None
+    """The metadata that held it, such as `Zeiss tag`, or `given` for the user's figure."""
     notes: tuple[str, ...] = ()
     """What the user should know, such as a clash between two pixel sizes."""
     timings_ms: dict[str, float] = {}
