@@ -1,0 +1,154 @@
+"""Pictures in a folder and its sub-folders, each offered when it is whole.
+
+The folder is polled, since a network share raises no events, and waits are timed on our own clock, since a share's
+may be wrong. A file that has settled may still be half written, so reading it can put it off again.
+"""
+
+import functools
+import itertools
+import math
+import os
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from pickapart.capture.listing import Listed, scan_folder, stamp_of
+from pickapart.capture.source import FileSource, SourceFile
+from pickapart.config.feed import Feed
+from pickapart.config.folder import FolderSettings
+from pickapart.images.files import name_order, read_pictures, source_of
+from pickapart.images.metadata.sidecars import sidecar_is_cut
+from pickapart.records.errors import FrameError, UsageError
+from pickapart.records.picture import Picture
+
+POLL_S = 0.1
+REST_SHARE = 4  # a large folder rests this many times as long as its scan took
+ONCE_DAMAGED_S = 3  # a run that is to end waits no longer for a file that cannot be decoded
+LIKELY_SIDECAR = 6  # times `sidecar_s`
+ZERO_TAIL_SHARE = 0.02  # of a file: more than the black last rows of a data bar
+MIN_ZERO_TAIL_BYTES = 256
+
+
+@dataclass(slots=True)
+class _Watched:
+    """One state of one file. Times are monotonic."""
+
+    listed: Listed
+    unchanged_since: float
+    settled_at: float
+    """When we ourselves will have seen it stay the same for `settle_s`."""
+    due: float
+    """When to offer it; infinite once it has been."""
+
+
+class FolderSource(FileSource):
+    def __init__(self, feed: Feed) -> None:
+        self._root = Path(feed.source)
+        self._settings = FolderSettings()
+        self._pixel_size_um = feed.pixel_size_um
+        self._needs_scale = feed.analysis == "fibers"
+        self._watched: dict[str, _Watched] = {}
+
+    def files(self, stop: threading.Event, once: bool) -> Iterator[SourceFile]:
+        self._watched = {}
+        first = True
+        while not stop.is_set():
+            start = time.monotonic()
+            self._scan(first, once)
+            first, now = False, time.monotonic()
+            for name in sorted((name for name, file in self._watched.items() if file.due <= now), key=name_order):
+                if stop.is_set():
+                    return
+                file, path = self._watched[name], self._root / name
+                file.due = math.inf
+                key = "{} {} {}".format(source_of(name), *file.listed.stamp)
+                yield SourceFile(key, source_of(path), functools.partial(self._read, path, file, once))
+            if once and all(file.due == math.inf for file in self._watched.values()):
+                return
+            stop.wait(max(POLL_S, REST_SHARE * (now - start)))
+
+    def _scan(self, first: bool, once: bool) -> None:
+        found, errors = scan_folder(self._root)
+        problem = f"cannot read {errors[0].filename}: {errors[0].strerror}" if errors else None
+        if problem and once and not found:
+            raise UsageError(problem)
+        self.reconnects += bool(self.problem and not problem)
+        self.problem = problem
+        now, watched = time.monotonic(), {}
+        for name, listed in found.items():
+            known = self._watched.get(name)
+            if known and (known.listed.stamp, known.listed.sidecars) == (listed.stamp, listed.sidecars):
+                watched[name] = known
+            elif known or first or not once:
+                # Only what was there before us is dated by its own time.
+                since = now - max(time.time() - listed.changed_at, 0) if first else now
+                settle = self._settings.settle_s
+                watched[name] = _Watched(listed, since, settled_at=now + settle, due=since + settle)
+        self._watched = watched
+
+    def _read(self, path: Path, file: _Watched, once: bool) -> Iterable[Picture]:
+        patience = self._settings.unfinished_s
+        try:
+            if _ends_in_zeros(path, file.listed.stamp.size):
+                _hold(file, patience, "it may not be filled yet")
+            pictures = self._whole(path, file, once)
+        except FrameError as error:
+            if isinstance(error.__cause__, OSError) and error.__cause__.errno and not once:
+                # Locked by its writer, or the share is away. Only a lasting refusal is the file's own fault.
+                wait = patience if isinstance(error.__cause__, PermissionError) else math.inf
+                _hold(file, wait, str(error), retry_s=self._settings.settle_s)
+            else:
+                _hold(file, self._damaged_s(once), str(error))
+            _check_unchanged(path, file)
+            raise
+        _check_unchanged(path, file)
+        return pictures
+
+    def _whole(self, path: Path, file: _Watched, once: bool) -> Iterable[Picture]:
+        pages = read_pictures(path, self._pixel_size_um)
+        first = next(pages)
+        if self._needs_scale and not once and first.frame.pixel_size_um is None:
+            likely = LIKELY_SIDECAR if file.listed.among_sidecars else 1
+            _hold(file, likely * self._settings.sidecar_s, "its sidecar may yet come")
+        if self._needs_scale and file.listed.sidecars and sidecar_is_cut(path):
+            _hold(file, self._damaged_s(once), "its sidecar may not be whole yet")
+        try:
+            more = sum(1 for _ in pages)  # no page goes out before the last is known to be there
+        except FrameError as error:
+            _hold(file, self._damaged_s(once), str(error))
+            more = 1
+        later = itertools.islice(read_pictures(path, self._pixel_size_um), 1, None) if more else ()
+        return itertools.chain([first], later)
+
+    def _damaged_s(self, once: bool) -> float:
+        return min(self._settings.unfinished_s, ONCE_DAMAGED_S if once else math.inf)
+
+
+def _hold(file: _Watched, wait_s: float, reason: str, retry_s: float = math.inf) -> None:
+    """Put a file off, unless it has already been unchanged for `wait_s`."""
+    now, until = time.monotonic(), max(file.unchanged_since + wait_s, file.settled_at)
+    if now < until:
+        file.due = min(until, now + retry_s)
+        raise BlockingIOError(reason)
+
+
+def _check_unchanged(path: Path, file: _Watched) -> None:
+    try:
+        if stamp_of(path.stat()) != file.listed.stamp:
+            raise BlockingIOError("it is still being written")
+    except OSError:
+        file.due = time.monotonic()
+        raise
+
+
+def _ends_in_zeros(path: Path, size: int) -> bool:
+    """As a file does that was given its full size first. It may well decode, with its last rows black."""
+    length = max(int(size * ZERO_TAIL_SHARE), MIN_ZERO_TAIL_BYTES)
+    try:
+        with path.open("rb") as file:
+            file.seek(-length, os.SEEK_END)
+            return file.read(length) == bytes(length)
+    except OSError:  # too short, or unreadable: the decoder will say
+        return False
