@@ -15,6 +15,7 @@ from pickapart.kernels import kernel
 from pickapart.records.outlines import Outlines
 
 NOISE_SAMPLES = 16_000
+BLOCK = 64
 QUIET_SHARE = 0.3
 """The share of an image that is taken to hold no edge. Its gradients give the noise."""
 LEAST_NOISE = 1 / 600
@@ -23,13 +24,15 @@ LEAST_AGREEMENT = 0.6
 """The cosine between the normals of neighbours in a chain. A sharper corner ends the chain."""
 
 
-def trace_edges(pixels: np.ndarray, sigma: float = 1.0, threshold: float = 3.0, least_points: int = 6) -> Outlines:
+def trace_edges(
+    pixels: np.ndarray, sigma: float = 1.0, threshold: float = 3.0, least_points: int = 6, least_contrast: float = 0.0
+) -> Outlines:
     """The edges of a (rows, columns) image of any number type, after a Gaussian blur of `sigma` pixels.
 
-    An edge is kept where its gradient is `threshold` times the standard deviation that noise gives a gradient, in
-    chains of `least_points` or more. Points are 1 to 1.4 px apart. Along a chain the brighter side is on the right as
-    seen, so a bright disc is traced clockwise. `contrast` is the height of the sharp step that has the same gradient.
-    The frame's border is no edge.
+    An edge is kept where its gradient is `threshold` times the standard deviation that noise gives a gradient and
+    its contrast `least_contrast` grey levels, in chains of `least_points` or more. Points are 1 to 1.4 px apart. Along
+    a chain the brighter side is on the right as seen, so a bright disc is traced clockwise. `contrast` is the height of
+    the sharp step that has the same gradient. The frame's border is no edge.
     """
     rows, columns = pixels.shape
     taps, step_gain, noise_gain = _filter(sigma)
@@ -37,7 +40,8 @@ def trace_edges(pixels: np.ndarray, sigma: float = 1.0, threshold: float = 3.0, 
     noise = _noise(smooth, noise_gain)
     found = np.zeros((rows, columns), np.int32)
     places = np.empty((rows * columns // 2 + rows + columns, 5), np.float32)  # pages cost nothing until written
-    places = places[: _find_peaks(smooth, (threshold * noise * noise_gain) ** 2, found, places)]
+    least = max(threshold * noise * noise_gain, least_contrast * step_gain)
+    places = places[: _find_peaks(smooth, np.float32(least * least), found, places)]
     ahead, behind = np.full((2, len(places)), -1, np.int32)
     _find_neighbours(places, found, ahead, behind)
     order, starts = np.empty(len(places), np.int32), np.zeros(len(places) + 1, np.int32)
@@ -78,15 +82,16 @@ def _noise(smooth: np.ndarray, noise_gain: float) -> float:
     squares = (across * across + down * down).ravel()
     rank = int(QUIET_SHARE * len(squares))
     deviation = math.sqrt(np.partition(squares, rank)[rank] / (-2 * math.log(1 - QUIET_SHARE)))
-    darkest, brightest = cv2.minMaxLoc(smooth)[:2]
+    darkest, brightest = cv2.minMaxLoc(smooth[::step])[:2]
     return max(deviation / noise_gain, LEAST_NOISE * (brightest - darkest), 0.25)
 
 
 @kernel
-def _find_peaks(smooth: np.ndarray, least_square: float, found: np.ndarray, places: np.ndarray) -> int:
+def _find_peaks(smooth: np.ndarray, least_square: np.float32, found: np.ndarray, places: np.ndarray) -> int:
     """Fill `places` with x, y, normal and gradient of each edge point, and `found` with its number, counted from 1."""
     rows, columns = smooth.shape
     squares = np.zeros((3, columns), np.float32)  # of the gradient, in the last three rows
+    strong = np.empty(columns, np.int32)
     count = 0
     for newest in range(1, rows - 1):
         below, upper, middle, lower = squares[newest % 3], smooth[newest - 1], smooth[newest], smooth[newest + 1]
@@ -97,10 +102,8 @@ def _find_peaks(smooth: np.ndarray, least_square: float, found: np.ndarray, plac
         if y < 2:
             continue
         above, here = squares[(y - 1) % 3], squares[y % 3]
-        for x in range(2, columns - 2):
+        for x in strong[: _list_strong(here, least_square, strong)]:
             peak = here[x]
-            if peak <= least_square:
-                continue
             across, down = upper[x + 1] - upper[x - 1], middle[x] - smooth[y - 1, x]
             in_row = abs(across) >= abs(down)
             before, after = (here[x - 1], here[x + 1]) if in_row else (above[x], below[x])
@@ -114,6 +117,22 @@ def _find_peaks(smooth: np.ndarray, least_square: float, found: np.ndarray, plac
             places[count, 4] = peak + 0.25 * (after - before) * shift
             count += 1
             found[y, x] = count
+    return count
+
+
+@kernel
+def _list_strong(squares: np.ndarray, least: np.float32, strong: np.ndarray) -> int:
+    """List the columns above `least`, two or more from the border. Most blocks hold none, and are passed at once."""
+    count = 0
+    for start in range(2, len(squares) - 2, BLOCK):
+        block = squares[start : min(start + BLOCK, len(squares) - 2)]
+        above = np.int32(0)
+        for at in range(len(block)):
+            above = np.int32(above | np.int32(block[at] > least))
+        if above:
+            for at in range(len(block)):
+                strong[count] = start + at
+                count += block[at] > least
     return count
 
 
