@@ -1,0 +1,22 @@
+# Build from the project's root: docker build --file deploy/Dockerfile --tag pickapart .
+FROM python:3.11-slim-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/pickapart \
+    && /opt/pickapart/bin/pip install --no-cache-dir --constraint constraints.txt '.[mqtt]'
+
+FROM python:3.11-slim-bookworm
+COPY --from=build /opt/pickapart /opt/pickapart
+RUN useradd --uid 10001 --user-group --create-home pickapart \
+    && install -d -o pickapart -g pickapart /data /site /var/cache/pickapart
+# numba uses cached code only on the very CPU model that it was compiled for. A generic one fits every host.
+ENV PATH=/opt/pickapart/bin:$PATH \
+    XDG_CACHE_HOME=/var/cache/pickapart \
+    NUMBA_CPU_NAME=generic
+USER 10001:10001
+WORKDIR /data
+# The demo has a feed of each kind, so it compiles all kernels, and shows that the image works.
+RUN pickapart demo --seconds 1 --port 0
+EXPOSE 8750
+ENTRYPOINT ["pickapart"]
+CMD ["--help"]
