@@ -40,8 +40,11 @@ class Server:
     def send(self, *commands: Command, may_fail: int | None = None) -> list[Any]:
         """The replies to commands sent together. The one numbered `may_fail` gives its error as its reply."""
         replies = self._exchange(commands)
-        if any(isinstance(reply, NoScriptError) for reply in replies):
-            replies = self._exchange([_with_source(command) for command in commands])
+        if unknown := [number for number, reply in enumerate(replies) if isinstance(reply, NoScriptError)]:
+            self.send(*[("SCRIPT", "LOAD", source) for source in SOURCES])
+            again = range(len(commands)) if commands[0] == ("MULTI",) else unknown
+            for number, reply in zip(again, self._exchange([commands[number] for number in again]), strict=True):
+                replies[number] = reply
         for number, reply in enumerate(replies):
             if isinstance(reply, redis.RedisError) and number != may_fail:
                 raise self._explain(reply)
@@ -112,7 +115,3 @@ def _reply(connection: Any) -> Any:
     except redis.ResponseError as error:
         return error
     return reply[-1] if isinstance(reply, list) and reply and isinstance(reply[-1], redis.RedisError) else reply
-
-
-def _with_source(command: Command) -> Command:
-    return ("EVAL", SOURCES[command[1]], *command[2:]) if command[0] == "EVALSHA" else command

@@ -5,7 +5,7 @@ import numpy as np
 
 from pickapart.broker import keys
 from pickapart.broker.connection import Server
-from pickapart.broker.messages import split_id
+from pickapart.broker.messages import frame_id, split_id
 from pickapart.config.recipe import RECIPE_VERSION, Recipe
 from pickapart.records.errors import UsageError
 from pickapart.records.wire import pack, unpack
@@ -23,8 +23,12 @@ def fetch_pixels(server: Server, identity: str) -> np.ndarray | None:
     return data and unpack(data, np.ndarray)
 
 
-def latest_pixels(server: Server, feed: str) -> tuple[str, int, np.ndarray] | None:
-    """The run, sequence and pixels of the frame that was analysed and stored last."""
+def latest_pixels(
+    server: Server, feed: str, unless: tuple[str, int] | None = None
+) -> tuple[str, int, np.ndarray] | None:
+    """The run, sequence and pixels of the frame that was analysed and stored last, unless the caller has them."""
+    if unless and server.call("GET", keys.LATEST_ID.format(feed)) == frame_id(*unless).encode():
+        return None
     identity, data = server.call("MGET", keys.LATEST_ID.format(feed), keys.LATEST_PIXELS.format(feed))
     return (*split_id(identity.decode()), unpack(data, np.ndarray)) if identity and data else None
 

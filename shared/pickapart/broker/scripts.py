@@ -62,8 +62,8 @@ def _declare(name: str, template: str) -> str:
 _KEYS = {name: key for name, key in vars(keys).items() if name.isupper()} | rq_layout.KEYS
 _PRELUDE = "\n".join(["#!lua flags=allow-oom", *(_declare(*key) for key in _KEYS.items()), rq_layout.LUA, _SHARED])
 
-SOURCES: dict[str, str] = {}
-"""Every script by its SHA-1, for a server that has forgotten them."""
+SOURCES: list[str] = []
+"""Of every script, for a server that does not know them."""
 
 
 class Script:
@@ -72,7 +72,7 @@ class Script:
     def __init__(self, parameters: str, body: str) -> None:
         source = f"{_PRELUDE}\nlocal {parameters} = unpack(ARGV, 1, {parameters.count(',') + 1})\n{body}"
         self._sha = hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
-        SOURCES[self._sha] = source
+        SOURCES.append(source)
 
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         """The command that runs it."""

@@ -35,6 +35,11 @@ class FeedStatus(msgspec.Struct, frozen=True, kw_only=True):
     in_flight: int
     in_flight_bytes: int
 
+    @property
+    def problem(self) -> str | None:
+        """The recorder's comes first, since it holds the producer up too."""
+        return next((role.problem for role in (self.recorder, self.producer) if role and role.problem), None)
+
 
 class Overview(msgspec.Struct, frozen=True, kw_only=True):
     feeds: dict[str, FeedStatus] = {}

@@ -1,5 +1,6 @@
 """One feed's results, in one SQLite file."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -24,6 +25,7 @@ CREATE TABLE IF NOT EXISTS totals (kind TEXT, name TEXT, count INTEGER NOT NULL,
 CREATE TABLE IF NOT EXISTS live_runs (run TEXT PRIMARY KEY, settled INTEGER NOT NULL, known INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value BLOB NOT NULL)
 """
+_NOTE_RUN = "INSERT INTO live_runs VALUES (?,0,?) ON CONFLICT DO UPDATE SET known = max(known, excluded.known)"
 
 
 class Totals(NamedTuple):
@@ -66,11 +68,38 @@ class Store:
                 "INSERT INTO totals VALUES (?,?,?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
                 [(*label, count) for label, count in counts.items()],
             )
+            self._database.executemany(_NOTE_RUN, [(each.run, each.sequence + 1) for key, each in results if not key])
         return new
 
     def totals(self) -> Totals:
-        query = "SELECT name, count FROM totals WHERE kind = ?"
-        return Totals(*(dict(self._database.execute(query, (kind,))) for kind in Totals._fields))
+        return _totals(self._database)
+
+    def note_live_runs(self, counts: dict[str, int]) -> None:
+        """Each of these runs has numbered at least so many frames."""
+        with self._database:
+            self._database.executemany(_NOTE_RUN, counts.items())
+
+    def unsettled(self, limit: int) -> dict[str, tuple[range, set[int]]]:
+        """For each live run that may lack results: the next sequence numbers to check, and those that are stored."""
+        runs = self._database.execute("SELECT run, settled, known FROM live_runs WHERE settled < known").fetchall()
+        query = "SELECT sequence FROM results WHERE run = ? AND sequence >= ? AND sequence < ?"
+        spans = {run: range(settled, min(known, settled + limit)) for run, settled, known in runs}
+        return {
+            run: (span, {sequence for (sequence,) in self._database.execute(query, (run, span.start, span.stop))})
+            for run, span in spans.items()
+        }
+
+    def settle(self, run: str, count: int) -> None:
+        """The first `count` frames of a live run are all stored."""
+        with self._database:
+            self._database.execute("UPDATE live_runs SET settled = ? WHERE run = ?", (count, run))
+
+    def settled(self, run: str) -> int:
+        return self._database.execute("SELECT coalesce(max(settled), 0) FROM live_runs WHERE run = ?", (run,)).fetchone()[0]
+
+    def last_before(self, run: str, sequence: int) -> Result | None:
+        query = "SELECT result FROM results WHERE run = ? AND sequence < ? ORDER BY sequence DESC LIMIT 1"
+        return _decode(self._database.execute(query, (run, sequence)).fetchone())
 
     def save_state(self, name: str, value: bytes) -> None:
         """For a follower, whose own format should carry a version."""
@@ -99,3 +128,27 @@ def read_lines(folder: Path) -> Iterator[str]:
 def read_results(folder: Path) -> Iterator[Result]:
     """As `read_lines`, decoded. `folder` is `Config.folder_of(feed)`."""
     return map(msgspec.json.Decoder(Result).decode, read_lines(folder))
+
+
+def read_result(folder: Path, run: str, sequence: int) -> Result | None:
+    if not (folder / STORE_FILE).exists():
+        return None
+    with closing(open_database(folder / STORE_FILE, STORE_VERSION, None)) as database:
+        query = "SELECT result FROM results WHERE run = ? AND sequence = ?"
+        return _decode(database.execute(query, (run, sequence)).fetchone())
+
+
+def read_totals(folder: Path) -> Totals:
+    if not (folder / STORE_FILE).exists():
+        return Totals({}, {})
+    with closing(open_database(folder / STORE_FILE, STORE_VERSION, None)) as database:
+        return _totals(database)
+
+
+def _totals(database: sqlite3.Connection) -> Totals:
+    query = "SELECT name, count FROM totals WHERE kind = ?"
+    return Totals(*(dict(database.execute(query, (kind,))) for kind in Totals._fields))
+
+
+def _decode(row: tuple[str] | None) -> Result | None:
+    return msgspec.json.decode(row[0], type=Result) if row else None

@@ -1,0 +1,188 @@
+"""Sending frames that can wait, until each is acknowledged."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pickapart.broker.connection import Server
+from pickapart.broker.leases import BEAT_S
+from pickapart.broker.messages import Task, frame_id, split_id
+from pickapart.capture.journal import Entry, Journal
+from pickapart.capture.sender import Pace, Sender, as_text
+from pickapart.capture.source import FileSource, SourceFile
+from pickapart.config.feed import Feed
+from pickapart.records.errors import FrameError
+from pickapart.records.frame import Frame
+from pickapart.records.picture import Picture
+from pickapart.records.result import result_of
+from pickapart.records.wire import pack
+
+log = logging.getLogger(__name__)
+
+GONE_AFTER_S = 60.0
+"""A file that an earlier run accepted is taken to be gone if a healthy source offers nothing for this long."""
+
+Value = TypeVar("Value")
+
+
+class _Halted(Exception):
+    """No more frames are wanted."""
+
+
+@dataclass
+class _Pending:
+    task: Task
+    pixels: bytes = b""
+    error: str | None = None
+    sent: bool = False
+
+
+class FileSender(Sender):
+    """It holds its window of frames in memory, so that it can send again whatever Redis loses."""
+
+    live = False
+
+    def __init__(
+        self, server: Server, name: str, feed: Feed, stop: threading.Event, source: FileSource, folder: Path
+    ) -> None:
+        super().__init__(server, name, feed, stop, source)
+        self.failures = 0
+        self._files, self._journal = source, Journal(folder, self.run)
+        self._pace = Pace(feed.rate)
+        self._changed = threading.Condition()
+        """Guards the journal and all below."""
+        self._pending: dict[str, _Pending] = {}
+        self._left_over: dict[tuple[str, int], Entry] = {}
+        """What earlier runs accepted and did not see stored, by file and place."""
+        self._idle_since: float | None = None
+
+    def close(self) -> None:
+        self._journal.close()
+
+    def send_all(self, once: bool) -> None:
+        try:
+            self._left_over = {(entry.key, entry.place): entry for entry in self._when_possible(self._journal.owed)}
+            self._idle_since = time.monotonic()
+            for file in self._files.files(self.halt, once):
+                self._idle_since = None
+                self._send_file(file._replace(key=as_text(file.key), source=as_text(file.source)))
+                self._idle_since = time.monotonic()
+            self._when_possible(self._give_up_left_overs)
+        except _Halted:
+            pass
+
+    def _send_file(self, file: SourceFile) -> None:
+        accepted, whole = self._when_possible(lambda: self._journal.progress(file.key))
+        if whole and not any(key == file.key for key, _ in list(self._left_over)):
+            return
+        try:
+            for place, content in enumerate(_contents(file)):
+                entry = self._left_over.pop((file.key, place), None)
+                if entry or place >= accepted:
+                    self._send_frame(file, place, entry, content)
+                elif self.halt.is_set():
+                    raise _Halted
+        except OSError as error:
+            log.warning("feed %s: %r cannot be read just now: %s", self.name, file.source, error.strerror or error)
+            self.failures += 1
+        else:
+            self._when_possible(lambda: self._journal.finish(file.key))
+
+    def _send_frame(self, file: SourceFile, place: int, entry: Entry | None, content: Picture | str) -> None:
+        pixels = b"" if isinstance(content, str) else pack(content.pixels)
+        self._pace.wait(self.halt)
+        with self._changed:
+            while not self._changed.wait_for(lambda: self._has_room(len(pixels)), BEAT_S) and not self.halt.is_set():
+                pass
+        entry = entry or self._when_possible(lambda: self._journal.accept(file.key, place, file.source))
+        with self._changed:
+            if isinstance(content, str):
+                self._add_failure(entry, f"{entry.key}#{place}", content)
+            else:
+                task = self._task(content.frame, entry.run, entry.sequence, f"{entry.key}#{place}")
+                self._pending[frame_id(entry.run, entry.sequence)] = _Pending(task, pixels)
+            if not self._trouble.problem:
+                self._flush()
+
+    def _has_room(self, size: int) -> bool:
+        held = sum(len(each.pixels) for each in self._pending.values())
+        return not self._pending or (len(self._pending) < self.feed.window and held + size <= self.feed.window_mb * 1e6)
+
+    def _when_possible(self, use_journal: Callable[[], Value]) -> Value:
+        """Waits out a full disk."""
+        while not self.halt.is_set():
+            with self._changed, self._disk:
+                return use_journal()
+            self.halt.wait(BEAT_S)
+        raise _Halted
+
+    def _add_failure(self, entry: Entry, key: str, error: str) -> None:
+        frame = Frame(source=entry.source, page=entry.place, captured_at=datetime.now(UTC))
+        task = self._task(frame, entry.run, entry.sequence, key)
+        self._pending[frame_id(entry.run, entry.sequence)] = _Pending(task, error=as_text(error))
+
+    def _give_up_left_overs(self) -> None:
+        for entry in list(self._left_over.values()):
+            self._journal.forget(entry.key)
+            error = f"{Path(entry.source).name}: removed or changed before it was analysed"
+            self._add_failure(entry, f"gone#{frame_id(entry.run, entry.sequence)}", error)
+            del self._left_over[entry.key, entry.place]
+
+    def _flush(self) -> None:
+        """Send, in order, what is not in flight."""
+        with self._holdup:
+            for each in (each for each in self._pending.values() if not each.sent):
+                if each.error is None:
+                    each.sent = self._outbox.submit(each.task, each.pixels)
+                else:
+                    failure = result_of(each.task.frame, "failed", error=each.error)
+                    each.sent = self._outbox.report(each.task.delivery(failure))
+                if not each.sent:
+                    break
+
+    def _tend(self, beat: bool) -> None:
+        acks = self._outbox.take_acks(BEAT_S / 2)
+        with self._changed:
+            if acks:
+                self._take(acks)
+            if beat:
+                self._find_lost()
+            self._flush()
+
+    def _take(self, acks: dict[str, str]) -> None:
+        stored = set(map(split_id, acks))
+        self._journal.acknowledge(stored)
+        for identity, status in acks.items():
+            self.failures += bool(self._pending.pop(identity, None)) and status == "failed"
+        for place, entry in list(self._left_over.items()):
+            if (entry.run, entry.sequence) in stored:
+                self._left_over.pop(place, None)
+        self._changed.notify()
+
+    def _find_lost(self) -> None:
+        accounted = self._outbox.accounted_for()
+        lost = [each for identity, each in self._pending.items() if each.sent and identity not in accounted]
+        for each in lost:
+            each.sent = False
+        if lost:
+            self._resubmitted += len(lost)
+            log.warning("feed %s: Redis lost %d frames from %d on; sending them again", self.name, len(lost), lost[0].task.frame.sequence)
+        idle_since = self._idle_since
+        if idle_since and time.monotonic() > idle_since + GONE_AFTER_S and not self._source.problem:
+            self._give_up_left_overs()
+
+    def _all_stored(self) -> bool:
+        return not self._pending
+
+
+def _contents(file: SourceFile) -> Iterator[Picture | str]:
+    """A file's pictures and, in place of the first that cannot be read, the cause."""
+    try:
+        yield from file.read()
+    except FrameError as error:
+        yield str(error)

@@ -1,0 +1,68 @@
+"""Which frames of which files a producer has accepted, and which of them are not yet stored."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from pickapart.records.database import open_database
+
+JOURNAL_VERSION = 1
+JOURNAL_FILE = "journal.sqlite"
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS files (key TEXT PRIMARY KEY, accepted INTEGER NOT NULL, whole INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS owed (
+    sequence INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, key TEXT NOT NULL, place INTEGER NOT NULL,
+    source TEXT NOT NULL)
+"""
+
+
+class Entry(NamedTuple):
+    """A frame that is accepted and not yet stored. Sent again, it keeps its id."""
+
+    run: str
+    sequence: int
+    key: str
+    place: int
+    """Among its file's frames."""
+    source: str
+
+
+class Journal:
+    """A frame is written here before it is sent. Sequence numbers start at 0, and go on from run to run."""
+
+    def __init__(self, folder: Path, run: str) -> None:
+        self._database = open_database(folder / JOURNAL_FILE, JOURNAL_VERSION, _SCHEMA)
+        self._run = run
+
+    def close(self) -> None:
+        self._database.close()
+
+    def progress(self, key: str) -> tuple[int, bool]:
+        """How many of a file's frames are accepted, and whether that is all of them."""
+        return self._database.execute("SELECT accepted, whole FROM files WHERE key = ?", (key,)).fetchone() or (0, False)
+
+    def owed(self) -> list[Entry]:
+        rows = self._database.execute("SELECT run, sequence - 1, key, place, source FROM owed ORDER BY sequence")
+        return [Entry(*row) for row in rows]
+
+    def accept(self, key: str, place: int, source: str) -> Entry:
+        with self._database:
+            self._database.execute("INSERT OR REPLACE INTO files VALUES (?,?,0)", (key, place + 1))
+            added = self._database.execute("INSERT INTO owed VALUES (NULL,?,?,?,?)", (self._run, key, place, source))
+        assert added.lastrowid is not None
+        return Entry(self._run, added.lastrowid - 1, key, place, source)
+
+    def finish(self, key: str) -> None:
+        """All the file's frames are accepted."""
+        with self._database:
+            self._database.execute("UPDATE files SET whole = 1 WHERE key = ?", (key,))
+
+    def forget(self, key: str) -> None:
+        """The file is gone. If it comes back, it is read again."""
+        with self._database:
+            self._database.execute("DELETE FROM files WHERE key = ?", (key,))
+
+    def acknowledge(self, ids: Iterable[tuple[str, int]]) -> None:
+        with self._database:
+            self._database.executemany("DELETE FROM owed WHERE run = ? AND sequence = ? + 1", ids)

@@ -1,0 +1,168 @@
+"""What live and file feeds share: the feed's lease, kept by a second thread, and a frame's identity."""
+
+import logging
+import threading
+import time
+from abc import ABC, abstractmethod
+from typing import Self
+
+from msgspec.structs import replace
+
+from pickapart.broker.connection import Server
+from pickapart.broker.leases import BEAT_S, LEASE_S
+from pickapart.broker.messages import Task, new_run
+from pickapart.broker.outbox import Outbox
+from pickapart.broker.trouble import Trouble
+from pickapart.capture.source import Source
+from pickapart.config.feed import Feed
+from pickapart.records.errors import UsageError
+from pickapart.records.frame import Frame
+from pickapart.records.status import ProducerStatus
+
+log = logging.getLogger(__name__)
+
+GRACE_S = 10.0
+"""How long a producer that is told to stop waits for its frames in flight."""
+
+
+class Sender(ABC):
+    """A context manager that serves one feed for one run.
+
+    With `stop`, entering stands by until the feed is free or `stop` is set. Without, it raises UsageError if
+    another producer serves the feed, and BrokerError if Redis does not answer.
+    """
+
+    live: bool
+
+    def __init__(
+        self, server: Server, name: str, feed: Feed, stop: threading.Event | None = None, source: Source | None = None
+    ) -> None:
+        self.name, self.feed, self.run = name, feed, new_run()
+        self.halt = threading.Event()
+        """Set when no more frames are wanted: `stop` is set, or another producer has taken the feed."""
+        self.displaced = False
+        self._stop, self._source = stop, source or Source()
+        self._outbox = Outbox(server, name, feed)
+        self._trouble = Trouble(f"feed {name}")
+        self._holdup = Trouble(f"feed {name}")
+        """Why frames cannot be sent, though Redis answers."""
+        self._disk = Trouble(f"feed {name}")
+        self._resubmitted = 0
+        self._leaving = threading.Event()
+        self._keeper = threading.Thread(target=self._keep, daemon=True)
+        self._failure: BaseException | None = None
+
+    def __enter__(self) -> Self:
+        if self._stop is None:
+            self._take_lease()
+        else:
+            self._stand_by(self._stop)
+        if not self.halt.is_set():
+            self._keeper.start()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._keeper.is_alive():
+            try:
+                self._drain(patient=error is None and self._stop is not None)
+            finally:
+                self._leaving.set()
+                self._keeper.join()
+                self._outbox.lease.release()
+        if self._failure:
+            raise self._failure
+
+    @abstractmethod
+    def _tend(self, beat: bool) -> None:
+        """One round of the second thread, which waits a moment. `beat` is true twice a second."""
+
+    @abstractmethod
+    def _all_stored(self) -> bool: ...
+
+    def _task(self, frame: Frame, run: str, sequence: int, key: str | None = None) -> Task:
+        return Task(
+            frame=replace(frame, feed=self.name, run=run, sequence=sequence, source=as_text(frame.source)),
+            key=key,
+            accepted_at=time.time() if key else frame.captured_at.timestamp(),
+            recipe=self._outbox.digest,
+            timeout_s=self.feed.timeout_s,
+        )
+
+    def _renew(self) -> bool:
+        problem = self._disk.problem or self._holdup.problem or self._source.problem
+        status = ProducerStatus(
+            live=self.live,
+            problem=problem and as_text(problem),
+            reconnects=self._source.reconnects,
+            resubmitted=self._resubmitted,
+        )
+        return self._outbox.lease.renew(status)
+
+    def _take_lease(self) -> None:
+        deadline = time.monotonic() + LEASE_S + BEAT_S  # a killed producer's lease has run out by then
+        while not self._renew():
+            if time.monotonic() > deadline:
+                raise UsageError(f"another producer serves the feed {self.name}")
+            time.sleep(BEAT_S)
+        self._outbox.publish_recipe()
+
+    def _stand_by(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            with self._trouble:
+                if self._renew():
+                    self._holdup.note(None)
+                    with self._holdup:  # a full Redis refuses it now, and gets it with the first frame
+                        self._outbox.publish_recipe()
+                    return
+                self._holdup.note("another producer serves it; standing by")
+            stop.wait(BEAT_S)
+        self.halt.set()
+
+    def _keep(self) -> None:
+        due = 0.0
+        try:
+            while not self._leaving.is_set():
+                if self._stop and self._stop.is_set():
+                    self.halt.set()
+                beat = time.monotonic() >= due
+                with self._trouble:
+                    if beat:
+                        due = time.monotonic() + BEAT_S
+                        self.displaced = not self._renew()
+                    if self.displaced:
+                        log.warning("feed %s: another producer has taken over", self.name)
+                        return
+                    self._tend(beat)
+                if self._trouble.problem:
+                    self._leaving.wait(BEAT_S)
+        except BaseException as error:
+            self._failure = error
+        finally:
+            self.halt.set()
+
+    def _drain(self, patient: bool) -> None:
+        """Wait until all is stored: for as long as it takes if patient, but only GRACE_S once told to stop."""
+        deadline = time.monotonic() + GRACE_S
+        while self._keeper.is_alive() and not self._all_stored() and time.monotonic() < deadline:
+            time.sleep(0.01)
+            if patient and not self.halt.is_set():
+                deadline = time.monotonic() + GRACE_S
+
+
+def as_text(name: str) -> str:
+    """A file's name need not be UTF-8, and Python keeps its stray bytes in a form that cannot be stored."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+class Pace:
+    """Spaces frames at a rate. After a stall it goes on at that rate, and does not rush to catch up."""
+
+    def __init__(self, rate: float | None) -> None:
+        self._period = 1 / rate if rate else 0.0
+        self._due = 0.0
+
+    def wait(self, stop: threading.Event) -> None:
+        now = time.monotonic()
+        if now < self._due:
+            stop.wait(self._due - now)
+        self._due = (self._due if now < self._due + self._period else now) + self._period

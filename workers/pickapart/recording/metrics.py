@@ -1,0 +1,111 @@
+"""The metrics. Results carry their timings and Redis holds the queues, so the recorder can export them all."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from pickapart.broker.messages import Delivery
+from pickapart.recording.store import detections_of
+from pickapart.records.result import Status
+from pickapart.records.status import FeedStatus, Overview
+
+SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 120)
+CONFIDENCES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
+
+
+class Metrics:
+    """Counts start at zero with the process, for every feed, so that a rate sees the first event."""
+
+    def __init__(self, overview: Callable[[], Overview]) -> None:
+        disable_created_metrics()
+        self.registry = registry = CollectorRegistry()
+        self._frames = Counter("pickapart_frames", "Frames stored.", ["feed", "status"], registry=registry)
+        self._detections = Counter(
+            "pickapart_detections", "Finds, in every frame that shows them.", ["feed", "model"], registry=registry
+        )
+        self._retries = Counter("pickapart_retries", "Tries of a stage beyond its first.", ["feed"], registry=registry)
+        self._last_frame = Gauge(
+            "pickapart_last_frame_timestamp_seconds",
+            "When a frame last came from the source; until one does, when the recorder started.",
+            ["feed"],
+            registry=registry,
+        )
+        self._latency = Histogram(
+            "pickapart_frame_latency_seconds",
+            "From a frame's capture, or a file's acceptance, to its stored result.",
+            ["feed"],
+            buckets=SECONDS,
+            registry=registry,
+        )
+        self._stages = Histogram(
+            "pickapart_stage_seconds", "A stage's work on one frame.", ["stage"], buckets=SECONDS, registry=registry
+        )
+        self._confidence = Histogram(
+            "pickapart_confidence", "Of each find.", ["feed"], buckets=CONFIDENCES, registry=registry
+        )
+        registry.register(_RedisCollector(overview))
+        ProcessCollector(registry=registry)
+
+    def add_feed(self, feed: str, models: Iterable[str]) -> None:
+        for status in get_args(Status):
+            self._frames.labels(feed, status)
+        for model in models:
+            self._detections.labels(feed, model)
+        for metric in (self._retries, self._latency, self._confidence):
+            metric.labels(feed)
+        self._last_frame.labels(feed).set_to_current_time()
+
+    def count(self, feed: str, deliveries: list[Delivery]) -> None:
+        """Newly stored results."""
+        now, latency, confidences = time.time(), self._latency.labels(feed), self._confidence.labels(feed)
+        self._last_frame.labels(feed).set(now)
+        for delivery in deliveries:
+            result = delivery.result
+            self._frames.labels(feed, result.status).inc()
+            if delivery.retries:
+                self._retries.labels(feed).inc(delivery.retries)
+            if result.status != "dropped":
+                latency.observe(max(now - delivery.accepted_at, 0))
+            for stage, milliseconds in result.timings_ms.items():
+                self._stages.labels(stage).observe(milliseconds / 1e3)
+            for model, confidence in detections_of(result):
+                self._detections.labels(feed, model).inc()
+                confidences.observe(confidence)
+
+
+class _RedisCollector(Collector):
+    """Asks Redis at each scrape."""
+
+    def __init__(self, overview: Callable[[], Overview]) -> None:
+        self._overview = overview
+
+    def collect(self) -> Iterator[Metric]:
+        overview = self._overview()
+        yield GaugeMetricFamily("pickapart_redis_up", "Whether Redis answers.", value=overview.problem is None)
+        for name, meaning, values in (
+            ("queue_depth", "Jobs that wait.", overview.depths),
+            ("workers", "Workers that are alive.", overview.workers),
+        ):
+            by_stage = GaugeMetricFamily(f"pickapart_{name}", meaning, labels=["stage"])
+            for stage, value in values.items():
+                by_stage.add_metric([stage], value)
+            yield by_stage
+        for family, name, meaning, read in _BY_FEED:
+            by_feed = family(f"pickapart_{name}", meaning, labels=["feed"])
+            for feed, status in overview.feeds.items():
+                by_feed.add_metric([feed], float(read(status) or 0))
+            yield by_feed
+
+
+_BY_FEED: tuple[tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, Callable[[FeedStatus], int | None]], ...] = (
+    (GaugeMetricFamily, "frames_in_flight", "Frames sent and not yet stored.", lambda feed: feed.in_flight),
+    (GaugeMetricFamily, "in_flight_bytes", "Their pixels.", lambda feed: feed.in_flight_bytes),
+    (GaugeMetricFamily, "producer_up", "Whether a producer serves the feed.", lambda feed: feed.producer is not None),
+    (GaugeMetricFamily, "feed_blocked", "Whether its producer or recorder has a problem.", lambda feed: bool(feed.problem)),
+    (CounterMetricFamily, "source_reconnects", "Times the source was opened again.", lambda feed: feed.producer.reconnects if feed.producer else 0),
+    (CounterMetricFamily, "resubmissions", "Frames sent again because Redis lost them.", lambda feed: feed.producer.resubmitted if feed.producer else 0),
+)

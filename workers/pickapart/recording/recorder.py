@@ -1,0 +1,162 @@
+"""The recorder of one feed: store, count, acknowledge, and then pass on in order."""
+
+import contextlib
+import functools
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pickapart.broker.connection import BrokerError, Server
+from pickapart.broker.frames import fetch_pixels
+from pickapart.broker.inbox import Inbox
+from pickapart.broker.leases import BEAT_S
+from pickapart.broker.messages import Delivery, describe, id_of
+from pickapart.broker.trouble import Trouble
+from pickapart.config.feed import Feed
+from pickapart.recording.followers import open_followers
+from pickapart.recording.gaps import fill_gaps
+from pickapart.recording.hooks import Follower, Observer
+from pickapart.recording.metrics import Metrics
+from pickapart.recording.ordering import Reorderer
+from pickapart.recording.store import Store
+from pickapart.records.status import RecorderStatus
+
+log = logging.getLogger(__name__)
+
+FILE_REORDER_S = 600.0
+"""No robot waits for a file's results, so they wait for an earlier one through all its tries."""
+RATE_BEATS = 10
+"""The rate in the status is taken over this many beats."""
+
+
+class Recorder:
+    def __init__(
+        self, server: Server, name: str, feed: Feed, folder: Path, metrics: Metrics, observers: Sequence[Observer] = ()
+    ) -> None:
+        self._server, self._name, self._feed = server, name, feed
+        self._metrics, self._observers = metrics, observers
+        self._inbox, self._store, self._order = Inbox(server, name), Store(folder), Reorderer()
+        self._followers: list[Follower] | None = None
+        """None while standing by."""
+        self._oldest_in_flight: str | None = None
+        self._trouble, self._standby = Trouble(f"recorder of {name}"), Trouble(f"recorder of {name}")
+        self._hook_trouble = Trouble(f"recorder of {name}")
+        self._history: deque[tuple[float, int]] = deque(maxlen=RATE_BEATS)
+        self._last_frame_at: float | None = None
+        self.turned_at = time.monotonic()
+        """When its loop last came round."""
+
+    @property
+    def problem(self) -> str | None:
+        return self._trouble.problem
+
+    def record(self, stop: threading.Event) -> None:
+        """Until `stop` is set. Outlasts any failure of Redis or the disk: what is not stored is not acknowledged."""
+        due = 0.0
+        try:
+            while not stop.is_set():
+                self.turned_at = time.monotonic()
+                with self._trouble:
+                    if self.turned_at >= due:
+                        due = self.turned_at + BEAT_S
+                        self._beat()
+                    if self._followers is not None:
+                        self._take_results(until=min(due, self._order.next_deadline()))
+                if self._trouble.problem or self._followers is None:
+                    stop.wait(BEAT_S)
+            with self._trouble:
+                if self._followers is not None:
+                    self._take_results(until=0)
+                    self._audit()
+        finally:
+            self._stand_down()
+            self._inbox.lease.release()
+            self._store.close()
+
+    def _beat(self) -> None:
+        for follower in self._followers or ():
+            with self._guard():
+                follower.tick()
+        if not self._inbox.lease.renew(self._status()):
+            self._stand_down()
+            self._standby.note("another recorder serves the feed; standing by")
+            return
+        self._standby.note(None)
+        if self._followers is None:
+            self._followers = open_followers(self._name, self._feed, self._store, self._metrics.registry)
+        self._audit()
+
+    def _audit(self) -> None:
+        audit = self._inbox.audit()
+        self._oldest_in_flight = min(audit.in_flight, default=None)
+        fill_gaps(self._name, self._store, audit, self._keep)
+        for run in audit.marks:
+            self._inbox.settle(run, self._store.settled(run))
+        self._store_and_acknowledge([], audit.stuck)
+
+    def _take_results(self, until: float) -> None:
+        self._store_and_acknowledge(*self._inbox.read(until - time.monotonic()))
+        self._pass_on(time.monotonic())
+
+    def _store_and_acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> None:
+        if deliveries:
+            self._keep(deliveries)
+            self._oldest_in_flight = self._inbox.acknowledge(entries, deliveries)
+
+    def _keep(self, deliveries: list[Delivery]) -> None:
+        added = self._store.add([(each.key, each.result) for each in deliveries])
+        new = [each for each, is_new in zip(deliveries, added, strict=True) if is_new]
+        if new:
+            self._metrics.count(self._name, new)
+            self._last_frame_at = time.time()
+        for each in new:
+            result = each.result
+            self._order.add(result, time.monotonic() + (FILE_REORDER_S if each.key else self._feed.reorder_s))
+            if result.status == "failed":
+                log.warning("%s failed: %s", describe(result), result.error)
+            for observer in self._observers:
+                with self._guard():
+                    observer(result, functools.partial(fetch_pixels, self._server, id_of(result)))
+
+    def _pass_on(self, now: float) -> None:
+        results = []
+        for result, late in self._order.release(self._oldest_in_flight, now):
+            for follower in self._followers or ():
+                with self._guard():
+                    result = follower.follow(result, late)
+            results.append(result)
+        if results:
+            self._inbox.publish(results)
+
+    def _stand_down(self) -> None:
+        with contextlib.suppress(BrokerError):
+            self._pass_on(math.inf)
+        for follower in self._followers or ():
+            with self._guard():
+                follower.close()
+        self._followers = None
+
+    @contextlib.contextmanager
+    def _guard(self) -> Iterator[None]:
+        """A fault in a hook must not keep results from the store."""
+        try:
+            yield
+        except Exception as error:
+            self._hook_trouble.note(f"tracking, publishing or the page failed: {type(error).__name__}: {error}")
+
+    def _status(self) -> RecorderStatus:
+        frames, detections = self._store.totals()
+        now, count = time.monotonic(), sum(frames.values()) - frames.get("dropped", 0)
+        then, before = self._history[0] if self._history else (-math.inf, count)
+        self._history.append((now, count))
+        return RecorderStatus(
+            frames=frames,
+            detections=detections,
+            rate=(count - before) / (now - then),
+            last_frame_at=self._last_frame_at,
+            problem=self._trouble.problem,
+        )
