@@ -161,7 +161,7 @@ def _misfit(tips: np.ndarray, first: int, second: int, roughness: float) -> floa
         (2 * slack) ** 2 + 0.25 * (a.width - b.width) ** 2 + doubt * gap**2 / 4 + (0.004 * roughness * gap**2 / 12) ** 2
     )
     shape = (turn - curvature * gap) ** 2 / turn_variance + aside**2 / aside_variance
-    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.12 * roughness)) ** 2
+    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.17 * roughness)) ** 2
     return (
         (4.0 + 2) / 2 * math.log(1 + shape / 4.0)
         + 1.5 * math.log(1 + widths / 2)
@@ -181,4 +181,4 @@ def _bareness(image: np.ndarray, tips: np.ndarray, first: int, second: int) -> f
         x, y = bridge[at, X], bridge[at, Y]
         level = (body_at(image, x, y, along_x, along_y, bridge[at, WIDTH]) - ground) / max(body - ground, 1e-6)
         bare += STEP * (min(max(1 - level / 0.5, 0.0), 1.0) if is_inside(image, x, y) else 1.0)
-    return 0.3 * bare * 16 / (8 + (a.width + b.width) / 2)
+    return 0.11 * bare * 16 / (8 + (a.width + b.width) / 2)

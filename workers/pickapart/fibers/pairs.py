@@ -81,6 +81,7 @@ def _cast(
             step_x, step_y = (1 if nx > 0 else -1), (1 if ny > 0 else -1)
             each_x, each_y = 1 / max(abs(nx), 1e-6), 1 / max(abs(ny), 1e-6)
             next_x, next_y = abs(column + 0.5 * step_x - x) * each_x, abs(row + 0.5 * step_y - y) * each_y
+            highest = -1e9
             last, rising, falling, lowest, deepest = -9.0, 0.0, 0.0, 1e9, 0.0
             while min(next_x, next_y) < reach and count - recent[4] < PARTNERS:
                 if next_x < next_y:
@@ -90,6 +91,7 @@ def _cast(
                 if not (0 <= column < found.shape[1] and 0 <= row < found.shape[0]):
                     break
                 other = found[row, column] - 1
+                highest = max(highest, sign * image[row, column])
                 if falling > 0:
                     lowest = min(lowest, sign * image[row, column])
                 if other < 0:
@@ -101,14 +103,13 @@ def _cast(
                 last = width
                 if facing < FACING:
                     weaker = min(contrast[point], contrast[other])
-                    strength = weaker / (weaker + 2 * noise)
+                    strength = weaker / (weaker + 5.7 * noise)
+                    near = sign * grey_at(image, x - 2.5 * nx, y - 2.5 * ny)
+                    far = sign * grey_at(image, x + (width + 2.5) * nx, y + (width + 2.5) * ny)
+                    strength *= max(0.1, 1 - 1.3 * abs(near - far) / max(highest - min(near, far), noise))
                     if rising > 0:
-                        ground = max(
-                            sign * grey_at(image, x - 2.5 * nx, y - 2.5 * ny),
-                            sign * grey_at(image, x + (width + 2.5) * nx, y + (width + 2.5) * ny),
-                        )
                         strength *= min(
-                            1.0, max(0.1, 0.35 + 2 * (deepest - ground) / weaker, 1.1 - 1.5 * rising / weaker)
+                            1.0, max(0.1, 0.49 + 2.0 * (deepest - min(near, far)) / weaker, 1.1 - 1.5 * rising / weaker)
                         )
                     pairs[count, X], pairs[count, Y] = x + nx * width / 2, y + ny * width / 2
                     pairs[count, WIDTH], pairs[count, STRENGTH] = width, strength
@@ -156,11 +157,11 @@ def _gather(
             pair = following[pair]
         size = last - starts[runs]
         length = 2.2 * size
-        if size < 4 or length < 0.6 * width:
+        if size < 4 or length < 0.6 * width or total < 0.18 * (end - starts[runs]):
             continue
         strength = total / (end - starts[runs])
         wedge = 4 * spread / length
-        scores[runs, 0] = strength * width**0.5 * length / (length + 2.5 * width + 10) / (1 + (wedge / 0.12) ** 2)
+        scores[runs, 0] = strength * width**0.6 * length / (length + 1.4 * width + 10.0) / (1 + (wedge / 0.12) ** 2)
         scores[runs, 1] = strength * length / (length + 8 * width + 20) / (1 + (wedge / 0.02) ** 2)
         runs += 1
         starts[runs] = last
@@ -178,14 +179,14 @@ def _select(stations: np.ndarray, starts: np.ndarray, order: np.ndarray, owner: 
                 tx, ty = heading_at(run, at)
                 angle = int(math.atan2(ty, tx) / math.pi % 1 * 180)
                 taken = 0
-                for k in range(-2, 3):
-                    side = k * 0.19 * run[at, WIDTH]
+                for k in range(-3, 4):
+                    side = k * 0.14 * run[at, WIDTH]
                     mark = owner[
                         int(run[at, Y] + side * tx + 0.5) % owner.shape[0],
                         int(run[at, X] - side * ty + 0.5) % owner.shape[1],
                     ]
                     taken += mark > 0 and abs((mark - 1 - angle + 270) % 180 - 90) < 25
-                if taken < 2:
+                if taken < 1 + (run[at, WIDTH] < 6):
                     continue
             if at - first >= max(4, 0.3 * run[first % len(run), WIDTH]):
                 kept[count, 0], kept[count, 1], kept[count, 2] = starts[index] + first, starts[index] + at, index

@@ -5,9 +5,11 @@ import math
 import cv2
 import numpy as np
 
+from pickapart.fibers.claims import claim, claimed_share
 from pickapart.fibers.ends import with_ends
 from pickapart.fibers.linking import link_runs
 from pickapart.fibers.pairs import find_runs
+from pickapart.fibers.pieces import cut_at_kinks
 from pickapart.fibers.profiles import find_sides, measure, unblurred
 from pickapart.fibers.runs import STRENGTH, length_of, resample, smoothed, width_of
 from pickapart.images.grey import as_grey
@@ -34,7 +36,7 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
     runs = [resample(run) for run in runs]
     rough = _roughness(runs)
     found = []
-    for run in link_runs(image, runs, rough):
+    for run in link_runs(image, cut_at_kinks(runs, rough), rough):
         width = width_of(run)
         if length_of(run) < max(14, 2 * width) or run[:, STRENGTH].sum() < 4:
             continue
@@ -51,10 +53,14 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
     fibers = []
     if found:
         typical = np.average([f[4] for f in found], weights=[f[2] * f[4] for f in found])
-    for run, ends, length, width, rise, strength in found:
-        evidence = rise / typical * math.sqrt(length / (width + 6)) * strength
+    claims = np.zeros((rows // 2 + 1, columns // 2 + 1), np.uint16)
+    for run, ends, length, width, rise, strength in sorted(found, key=lambda f: -f[2] * f[3] * f[5]):
+        evidence = (rise / typical) ** 2.0 * math.sqrt(length / (width + 6)) * strength
         if evidence < 0.45 or rise < 0.9 * outlines.noise:
             continue
+        if claimed_share(claims, run) > 0.6:
+            continue
+        claim(claims, run, width)
         line = cv2.approxPolyDP(run[:, :2].astype(np.float32), 0.1, False)[:, 0].astype(float) + (left, top)
         along = line[-1] - line[0]
         fibers.append(
