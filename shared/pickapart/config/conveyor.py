@@ -1,7 +1,7 @@
 """Settings of a parts feed's camera and outputs: `[feeds.NAME.camera]` and `[feeds.NAME.publish]`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 
@@ -19,10 +19,10 @@ class CameraSettings(Section, frozen=True, kw_only=True):
     """Passed to the camera in the order written: GenICam features, or OpenCV properties for a USB camera."""
     driver: Path | None = None
     """The GenTL producer (a .cti file) of a GenICam camera. Left out, those on GENICAM_GENTL64_PATH are tried."""
-    transport: Literal["tcp", "udp"] = "tcp"
-    """What carries an RTSP stream. Over UDP, a lost packet smears the picture."""
     timeout_s: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 5.0
     """Seconds of silence after which a camera counts as lost, unless it is waiting for a trigger."""
+    latency_s: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.0
+    """The least time from an exposure to its frame's arrival, if you have measured it. Capture times go back by it."""
 
 
 class PublishSettings(Section, frozen=True, kw_only=True):

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from pickapart.config.conveyor import CameraSettings, PublishSettings
+from pickapart.config.folder import FolderSettings
 from pickapart.config.matching import MatchSettings
 from pickapart.config.published import PublishedSettings
 from pickapart.config.recipe import Analysis, Recipe
@@ -27,6 +29,12 @@ class Feed(Section, frozen=True, kw_only=True):
     """`default`, or one of the published methods."""
     pixel_size: str | None = None
     """The width of a pixel with its unit, such as `0.2um`."""
+    calibration: Path | None = None
+    """For parts: the file that `pickapart calibrate` wrote."""
+    gripper: str | None = None
+    """For parts: the gripper's diameter with its unit, such as `30mm` or `40px`."""
+    track: bool | None = None
+    """Whether parts are followed from frame to frame and counted once. Left out, on for all sources but folders."""
     rate: Positive | None = None
     """Frames a second, for replays. Without it, files go as fast as the pools take them."""
     window: Annotated[int, Meta(ge=1, le=10_000)] = 128
@@ -39,6 +47,12 @@ class Feed(Section, frozen=True, kw_only=True):
     """A stage that spends this long on one frame is taken to hang."""
     reorder_s: Annotated[float, Meta(ge=0, le=3600)] = 0.1
     """How long a live result waits for an earlier one before it is tracked and published."""
+    folder: FolderSettings = FolderSettings()
+    """How a folder is watched."""
+    camera: CameraSettings = CameraSettings()
+    """Settings of a USB, RTSP or GenICam camera."""
+    publish: PublishSettings = PublishSettings()
+    """Where picks are sent."""
     matching: MatchSettings = MatchSettings()
     """How parts are matched."""
     published: PublishedSettings = PublishedSettings()
@@ -51,7 +65,8 @@ class Feed(Section, frozen=True, kw_only=True):
         return None if self.pixel_size is None else parse_pixel_size(self.pixel_size)
 
     def recipe(self) -> Recipe:
-        """Reads the model files."""
+        """Reads the model files and the calibration."""
+        from pickapart.calibration.files import read_calibration
         from pickapart.images.models import read_model_files
 
         if self.analysis == "parts" and self.models is None:
@@ -61,6 +76,8 @@ class Feed(Section, frozen=True, kw_only=True):
             method=self.method,
             pixel_size_um=self.pixel_size_um,
             models=read_model_files(self.models) if self.analysis == "parts" and self.models else {},
+            calibration=read_calibration(self.calibration) if self.calibration else None,
+            gripper=self.gripper,
             matching=self.matching,
             published=self.published,
         )
