@@ -87,6 +87,8 @@ class FileSender(Sender):
                     self._send_frame(file, place, entry, content)
                 elif self.halt.is_set():
                     raise _Halted
+        except BlockingIOError:
+            pass  # still being written: the source offers it again
         except OSError as error:
             log.warning("feed %s: %r cannot be read just now: %s", self.name, file.source, error.strerror or error)
             self.failures += 1

@@ -1,0 +1,119 @@
+"""The demo: a config with a simulated feed of each kind, and its finds beside what the simulators laid down."""
+
+import math
+import tempfile
+from collections import deque
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from pickapart.analysis.analyser import Analyser
+from pickapart.capture.simulated import BELT, MICROSCOPE, belt_scenes, microscope_field
+from pickapart.cli.running import run_service
+from pickapart.config.file import load_config
+from pickapart.config.service import Config
+from pickapart.recording.store import read_results
+from pickapart.records.errors import UsageError
+from pickapart.records.result import Result
+from pickapart.reports.overlays import save_overlay
+from pickapart.reports.terminal import plain
+from pickapart.service.web import listen
+from pickapart.simulation.belt import Score, catalogue, score, write_models
+
+USUAL_PORT = 8750
+CHECKED_FRAMES = 40
+"""Of each feed. The truth is drawn again for these, which takes as long as drawing the frames did."""
+OVERLAYS = 3
+LEAST_SHOWN = 0.3
+"""A part counts as laid down in a frame that shows this share of its outline."""
+
+CONFIG = f"""\
+data = "data"
+port = {{port}}
+
+[feeds.belt]
+source = "{BELT}"
+analysis = "parts"
+models = "models"
+
+[feeds.microscope]
+source = "{MICROSCOPE}"
+analysis = "fibers"
+pixel_size = "0.2um"
+"""
+
+
+def demonstrate(folder: Path, seconds: float, port: int | None) -> bool:
+    """Says whether every frame was analysed without a failure."""
+    console = Console(soft_wrap=True, highlight=False)
+    folder = _writable(folder)
+    path = folder / "demo.toml"
+    path.write_text(CONFIG.format(port=_free_port() if port is None else port))
+    write_models(catalogue(), folder / "models")
+    ending = f"for {seconds:g} s; Ctrl-C ends it sooner" if seconds else "until Ctrl-C"
+    console.print(f"A simulated conveyor and microscope run {ending}.")
+    none_failed = run_service(path, console, seconds=seconds or math.inf)
+    config, overlays = load_config(path), folder / "overlays"
+    overlays.mkdir(exist_ok=True)
+    table = Table("Feed", "Frames checked", "Laid down", "Found", "", box=box.SIMPLE_HEAD)
+    table.add_row("belt", *_check_belt(config, overlays))
+    table.add_row("microscope", *_check_microscope(config, overlays))
+    console.print(table, soft_wrap=False)
+    console.print(plain(f"Overlays are in {overlays}. To run it again with changes: pickapart run {path}"))
+    return none_failed
+
+
+def _writable(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return Path(tempfile.mkdtemp(prefix="pickapart-demo-"))
+    return folder
+
+
+def _free_port() -> int:
+    try:
+        listen("127.0.0.1", USUAL_PORT).close()
+    except UsageError:
+        return 0
+    return USUAL_PORT
+
+
+def _sample(config: Config, feed: str) -> list[Result]:
+    """Spread over the latest frames of the latest run."""
+    latest = deque((each for each in read_results(config.folder_of(feed)) if each.status == "ok"), maxlen=1000)
+    results = [each for each in latest if each.run == latest[-1].run]
+    return results[:: max(math.ceil(len(results) / CHECKED_FRAMES), 1)]
+
+
+def _shown(results: list[Result]) -> dict[int, int]:
+    """The number of the overlay, for the frames that get one."""
+    return {each.sequence: n for n, each in enumerate(results[:: max(math.ceil(len(results) / OVERLAYS), 1)], 1)}
+
+
+def _check_belt(config: Config, overlays: Path) -> tuple[str, ...]:
+    results, total = _sample(config, "belt"), Score()
+    shown, shapes = _shown(results), Analyser(config.feeds["belt"].recipe()).shapes
+    for result in results:
+        scene = next(belt_scenes(result.sequence))
+        total += score(result.parts or (), scene).showing(LEAST_SHOWN)
+        if result.sequence in shown:
+            save_overlay(overlays / f"belt-{shown[result.sequence]}.png", scene.pixels, result, shapes)
+    laid = len(total.pairs) + len(total.missed)
+    return str(len(results)), f"{laid} parts", f"{len(total.pairs)} in the right pose", f"{len(total.false)} false"
+
+
+def _check_microscope(config: Config, overlays: Path) -> tuple[str, ...]:
+    results = _sample(config, "microscope")
+    shown, laid, found = _shown(results), [], []
+    for result in results:
+        field = microscope_field(result.sequence)
+        laid += [fiber.length_px for fiber in field.fibers]
+        found += [fiber.length_px for fiber in result.fibers or ()]
+        if result.sequence in shown:
+            save_overlay(overlays / f"microscope-{shown[result.sequence]}.png", field.pixels, result)
+    length = f"{sum(found) / sum(laid):.0%} of their length" if laid else ""
+    return str(len(results)), f"{len(laid)} fibers", f"{len(found)} fibers", length

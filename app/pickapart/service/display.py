@@ -1,0 +1,29 @@
+"""An overview of the service, in words."""
+
+from pickapart.records.status import FeedStatus, Overview
+
+
+def overview_lines(overview: Overview) -> list[str]:
+    """A line a feed, and one for the pools."""
+    if overview.problem:
+        return [overview.problem]
+    lines = [f"{name}: {_feed_words(status)}" for name, status in overview.feeds.items()]
+    pools = [
+        f"{stage} {workers} ({overview.depths[stage]} waiting)"
+        for stage, workers in overview.workers.items()
+        if workers or overview.depths[stage]
+    ]
+    return [*lines, f"workers: {', '.join(pools) or 'none'}"]
+
+
+def totals_words(frames: dict[str, int], detections: dict[str, int]) -> str:
+    mishaps = "".join(f", {frames[status]:,} {status}" for status in ("failed", "dropped") if frames.get(status))
+    return f"{frames.get('ok', 0):,} frames analysed{mishaps}, {sum(detections.values()):,} finds"
+
+
+def _feed_words(status: FeedStatus) -> str:
+    recorder = status.recorder
+    words = [totals_words(recorder.frames, recorder.detections), f"{recorder.rate:.1f} a second"] if recorder else []
+    words.append(f"{status.in_flight} in flight")
+    words += [f"no {role}" for role in ("producer", "recorder") if getattr(status, role) is None]
+    return ", ".join(words) + (f"; {status.problem}" if status.problem else "")

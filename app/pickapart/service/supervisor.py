@@ -1,0 +1,186 @@
+"""The whole service on one machine: a server if none is named, the pools, the recorder and the producers."""
+
+import contextlib
+import fcntl
+import math
+import os
+import select
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Self
+
+from pickapart.broker.connection import PASSWORD_VARIABLE, BrokerError, connect
+from pickapart.broker.frames import publish_recipe
+from pickapart.broker.overview import read_overview
+from pickapart.capture.sender import GRACE_S
+from pickapart.config.file import PUSH, URL_VARIABLE
+from pickapart.config.recipe import Recipe
+from pickapart.config.service import Config
+from pickapart.records.errors import UsageError
+from pickapart.records.status import Overview, Stage
+from pickapart.service.children import Child, running
+from pickapart.service.process import ALL_STORED, SOME_FAILED, SUPERVISED_VARIABLE
+from pickapart.service.server import embedded_server
+from pickapart.service.web import SOCKET_VARIABLE, address_of, listen
+
+TICK_S = 0.1
+SERVER_WAIT_S = 10.0
+READY_WAIT_S = 60.0
+"""Producers start when the pools and the recorder are ready, or after this long."""
+MAX_DEFAULT_POOL = 8
+"""A worker takes about 150 MB, and eight keep up with one producer."""
+
+
+def pool_sizes(config: Config) -> dict[Stage, int]:
+    """Of the stages that the feeds use. Idle workers cost no CPU, so the slower second stage may use every core."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    analyses = {feed.analysis for feed in config.feeds.values()}
+    usual: dict[Stage, int] = {
+        "segmentation": math.ceil(cores / 2),
+        "matching": cores * ("parts" in analyses),
+        "fibers": cores * ("fibers" in analyses),
+    }
+    chosen = {stage: getattr(config.pools, stage) for stage in usual}
+    sizes = {stage: min(size, MAX_DEFAULT_POOL) if chosen[stage] is None else chosen[stage] for stage, size in usual.items()}
+    return {stage: size for stage, size in sizes.items() if size}
+
+
+class Supervisor:
+    """A context manager. Use it from the main thread, whose end is the end of every child."""
+
+    def __init__(self, path: Path, config: Config, once: bool, say: Callable[[str], None]) -> None:
+        self._path, self._config, self._once, self._say = str(path.absolute()), config, once, say
+        self.pools = pool_sizes(config)
+        self._servers: list[Child] = []
+        self._workers: list[Child] = []
+        self._recorders: list[Child] = []
+        self._producers: list[Child] = []
+        self._unfinished_line = b""
+        self.some_unread = False
+        """Whether a producer ended with frames that failed, or files that it could not read."""
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(_sole_use(self._config.data))
+            self._listener = stack.enter_context(listen(self._config.host, self._config.port))
+            self._heard, self._output = os.pipe()
+            stack.callback(os.close, self._heard)
+            stack.callback(os.close, self._output)
+            self._environment = {SUPERVISED_VARIABLE: "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+            url = self._config.redis
+            if url is None:
+                command, url = stack.enter_context(embedded_server(self._config.data))
+                self._servers = [Child("Redis", command, {}, self._output)]
+                os.environ.pop(PASSWORD_VARIABLE, None)  # it is for some other server
+            self._environment[URL_VARIABLE] = url  # not an argument, which every user could read
+            self.server = connect(url)
+            stack.callback(self._shut_down)
+            self._await_server()
+            self._cleanup = stack.pop_all()
+        self.address = address_of(self._listener)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def start(self, recipes: dict[str, Recipe], stop: threading.Event) -> None:
+        """Producers come last, so that no live frame waits for a worker to load its kernels."""
+        with contextlib.suppress(BrokerError):
+            for name, recipe in recipes.items():
+                publish_recipe(self.server, name, recipe)
+        for stage, size in self.pools.items():
+            self._workers += [self._child(f"a {stage} worker", "worker", stage) for _ in range(size)]
+        recorder = self._child("the recorder", "record", self._path)
+        recorder.inherits = (self._listener.fileno(),)
+        recorder.environment = self._environment | {SOCKET_VARIABLE: str(self._listener.fileno())}
+        self._recorders = [recorder]
+        deadline = time.monotonic() + READY_WAIT_S
+        while not self._is_ready() and time.monotonic() < deadline and not stop.is_set():
+            self.tend()
+        once = ["--once"] if self._once else []
+        for name in (name for name, feed in self._config.feeds.items() if feed.source != PUSH):
+            self._producers.append(self._child(f"the producer of {name}", "produce", self._path, f"--feed={name}", *once))
+
+    @property
+    def finished(self) -> bool:
+        return self._once and not self._producers
+
+    def overview(self) -> Overview:
+        return read_overview(self.server, self._config.feeds)
+
+    def tend(self) -> None:
+        """Start what is not running, then pass on the children's words for a moment."""
+        for child in (*self._servers, *self._workers, *self._recorders, *self._producers):
+            status = child.tend()
+            if status is None:
+                continue
+            self._relay(0)
+            if status == 2 and (child.starts == 1 or self._once):
+                raise UsageError(f"{child.name} cannot start")
+            if child in self._producers and status in (ALL_STORED, SOME_FAILED):
+                self._producers.remove(child)
+                self.some_unread |= status == SOME_FAILED
+            else:
+                how = signal.Signals(-status).name if status < 0 else f"status {status}"
+                self._say(f"{child.name.capitalize()} ended with {how}, and is started again.")
+        self._relay(TICK_S)
+
+    def _child(self, name: str, *arguments: str) -> Child:
+        return Child(name, [sys.executable, "-P", "-m", "pickapart.cli", *arguments], self._environment, self._output)
+
+    def _is_ready(self) -> bool:
+        overview = self.overview()
+        pools = all(overview.workers.get(stage) for stage in self.pools)
+        return pools and all(feed.recorder for feed in overview.feeds.values()) and not overview.problem
+
+    def _await_server(self) -> None:
+        deadline = time.monotonic() + SERVER_WAIT_S
+        while True:
+            self.tend()
+            try:
+                return self.server.check()
+            except BrokerError as error:
+                if time.monotonic() > deadline:
+                    raise UsageError(str(error)) from None
+
+    def _relay(self, wait_s: float) -> None:
+        if select.select([self._heard], [], [], wait_s)[0]:
+            *lines, self._unfinished_line = (self._unfinished_line + os.read(self._heard, 1 << 16)).split(b"\n")
+            for line in lines:
+                self._say(line.decode(errors="replace"))
+
+    def _shut_down(self) -> None:
+        """In the order of the flow, so that the frames in hand are finished and stored."""
+        for group in (self._producers, self._workers, self._recorders, self._servers):
+            for process in running(group):
+                process.terminate()
+                process.send_signal(signal.SIGCONT)
+            deadline = time.monotonic() + 2 * GRACE_S
+            try:
+                while running(group) and time.monotonic() < deadline:
+                    self._relay(TICK_S / 5)
+            finally:
+                for process in running(group):
+                    process.kill()
+                    process.wait()
+        self._relay(0)
+        self.server.close()
+
+
+@contextlib.contextmanager
+def _sole_use(data: Path) -> Iterator[None]:
+    try:
+        data.mkdir(parents=True, exist_ok=True)
+        lock = (data / "run.lock").open("w")
+    except OSError as error:
+        raise UsageError(f"cannot write to the data folder {data}: {error.strerror}") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError(f"another `pickapart run` is using {data}") from None
+        yield
