@@ -51,7 +51,9 @@ def run_service(path: Path, console: Console, once: bool = False, seconds: float
     for name, after in _totals(config).items():
         frames, finds = (Counter(now) - Counter(then) for now, then in zip(after, before[name], strict=True))
         earlier = sum(before[name].frames.values())
-        console.print(plain(f"{name}: {totals_words(frames, finds)}" + f" ({earlier:,} stored earlier)" * bool(earlier)))
+        console.print(
+            plain(f"{name}: {totals_words(frames, finds)}" + f" ({earlier:,} stored earlier)" * bool(earlier))
+        )
         failed |= bool(frames["failed"])
     return not failed
 

@@ -28,7 +28,9 @@ def url_of(config: Config) -> str | None:
 def join(url: str | None) -> Server:
     """Raises UsageError for what waiting cannot mend. A server that does not answer yet is no error."""
     if url is None:
-        raise UsageError(f"no Redis server is named: set `redis` in the config or {URL_VARIABLE}, or use `pickapart run`")
+        raise UsageError(
+            f"no Redis server is named: set `redis` in the config or {URL_VARIABLE}, or use `pickapart run`"
+        )
     server = connect(url)
     with contextlib.suppress(BrokerError):
         server.check()
@@ -38,7 +40,9 @@ def join(url: str | None) -> Server:
 def server_program() -> str:
     for name in ("redis-server", "valkey-server"):
         if program := shutil.which(name):
-            version = re.search(r"v=(\d+)", subprocess.run([program, "--version"], capture_output=True, text=True).stdout)
+            version = re.search(
+                r"v=(\d+)", subprocess.run([program, "--version"], capture_output=True, text=True).stdout
+            )
             if version and int(version[1]) >= LEAST_VERSION:
                 return program
     try:

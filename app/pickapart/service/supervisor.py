@@ -45,7 +45,9 @@ def pool_sizes(config: Config) -> dict[Stage, int]:
         "fibers": cores * ("fibers" in analyses),
     }
     chosen = {stage: getattr(config.pools, stage) for stage in usual}
-    sizes = {stage: min(size, MAX_DEFAULT_POOL) if chosen[stage] is None else chosen[stage] for stage, size in usual.items()}
+    sizes = {
+        stage: min(size, MAX_DEFAULT_POOL) if chosen[stage] is None else chosen[stage] for stage, size in usual.items()
+    }
     return {stage: size for stage, size in sizes.items() if size}
 
 
@@ -103,7 +105,9 @@ class Supervisor:
             self.tend()
         once = ["--once"] if self._once else []
         for name in (name for name, feed in self._config.feeds.items() if feed.source != PUSH):
-            self._producers.append(self._child(f"the producer of {name}", "produce", self._path, f"--feed={name}", *once))
+            self._producers.append(
+                self._child(f"the producer of {name}", "produce", self._path, f"--feed={name}", *once)
+            )
 
     @property
     def finished(self) -> bool:

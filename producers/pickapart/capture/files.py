@@ -173,7 +173,12 @@ class FileSender(Sender):
             each.sent = False
         if lost:
             self._resubmitted += len(lost)
-            log.warning("feed %s: Redis lost %d frames from %d on; sending them again", self.name, len(lost), lost[0].task.frame.sequence)
+            log.warning(
+                "feed %s: Redis lost %d frames from %d on; sending them again",
+                self.name,
+                len(lost),
+                lost[0].task.frame.sequence,
+            )
         idle_since = self._idle_since
         if idle_since and time.monotonic() > idle_since + GONE_AFTER_S and not self._source.problem:
             self._give_up_left_overs()

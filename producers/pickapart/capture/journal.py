@@ -10,7 +10,8 @@ JOURNAL_VERSION = 1
 JOURNAL_FILE = "journal.sqlite"
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS files (key TEXT PRIMARY KEY, accepted INTEGER NOT NULL, whole INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS files (
+    key TEXT PRIMARY KEY, accepted INTEGER NOT NULL, whole INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS owed (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, key TEXT NOT NULL, place INTEGER NOT NULL,
     source TEXT NOT NULL)
@@ -40,7 +41,10 @@ class Journal:
 
     def progress(self, key: str) -> tuple[int, bool]:
         """How many of a file's frames are accepted, and whether that is all of them."""
-        return self._database.execute("SELECT accepted, whole FROM files WHERE key = ?", (key,)).fetchone() or (0, False)
+        return self._database.execute("SELECT accepted, whole FROM files WHERE key = ?", (key,)).fetchone() or (
+            0,
+            False,
+        )
 
     def owed(self) -> list[Entry]:
         rows = self._database.execute("SELECT run, sequence - 1, key, place, source FROM owed ORDER BY sequence")

@@ -12,7 +12,13 @@ from pickapart.config.feed import Feed
 
 
 def produce(
-    server: Server, name: str, feed: Feed, source: FileSource | LiveSource, folder: Path, stop: threading.Event, once: bool
+    server: Server,
+    name: str,
+    feed: Feed,
+    source: FileSource | LiveSource,
+    folder: Path,
+    stop: threading.Event,
+    once: bool,
 ) -> int:
     """Until `stop` is set, or the source has ended and all is stored. Gives the number of files' frames that failed.
 

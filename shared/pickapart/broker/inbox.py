@@ -12,7 +12,6 @@ from pickapart.broker.scripts import Script
 from pickapart.records.frame import Frame
 from pickapart.records.result import Result, result_of
 
-
 BATCH = 256
 STREAM_RESULTS = 1000
 STREAM_BYTES = 8_000_000
@@ -63,7 +62,8 @@ if redis.call('HGET', MARKS(feed), run) == count then redis.call('HDEL', MARKS(f
 """,
 )
 _PUBLISH = Script(
-    "feed, length", "for i = 3, #ARGV do redis.call('XADD', RESULTS(feed), 'MAXLEN', length, '*', 'result', ARGV[i]) end"
+    "feed, length",
+    "for i = 3, #ARGV do redis.call('XADD', RESULTS(feed), 'MAXLEN', length, '*', 'result', ARGV[i]) end",
 )
 
 
@@ -94,7 +94,9 @@ class Inbox:
     def read(self, wait_s: float) -> tuple[list[bytes], list[Delivery]]:
         """The oldest results, and their entries in the stream."""
         wait_ms = max(round(wait_s * 1e3), 1)
-        reply = self._server.call("XREAD", "COUNT", BATCH, "BLOCK", wait_ms, "STREAMS", keys.INBOX.format(self._name), 0)
+        reply = self._server.call(
+            "XREAD", "COUNT", BATCH, "BLOCK", wait_ms, "STREAMS", keys.INBOX.format(self._name), 0
+        )
         entries = reply[0][1] if reply else []
         return [entry for entry, _ in entries], [self._decode(data) for _, (_, data) in entries]
 

@@ -2,7 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import msgspec
 
@@ -57,7 +57,7 @@ class Serializer:
 
     @staticmethod
     def loads(data: bytes, /) -> Call:
-        return unpack(data, Call)
+        return unpack(data, cast(type[Call], Call))
 
 
 def job_data(stage: Stage, task: Task) -> bytes:

@@ -47,9 +47,7 @@ deliver(feed, id, delivery)
 return true
 """,
 )
-_UNSETTLED = Script(
-    "feed", "return {redis.call('HKEYS', FLIGHT(feed)), redis.call('LRANGE', ACKS(feed), 0, -1)}"
-)
+_UNSETTLED = Script("feed", "return {redis.call('HKEYS', FLIGHT(feed)), redis.call('LRANGE', ACKS(feed), 0, -1)}")
 _MARK = Script("feed, run, count", "redis.call('HSET', MARKS(feed), run, count) return redis.call('GET', SETTLED(run))")
 
 

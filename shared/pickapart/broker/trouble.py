@@ -29,7 +29,7 @@ class Trouble:
         if isinstance(error, sqlite3.OperationalError):
             self.note(f"cannot write to the data folder: {error}")
         elif error is None or isinstance(error, BrokerError):
-            self.note(error and str(error))
+            self.note(str(error) if error else None)
         else:
             return False
         return True

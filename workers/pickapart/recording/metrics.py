@@ -101,11 +101,28 @@ class _RedisCollector(Collector):
             yield by_feed
 
 
-_BY_FEED: tuple[tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, Callable[[FeedStatus], int | None]], ...] = (
+_BY_FEED: tuple[
+    tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, Callable[[FeedStatus], int | None]], ...
+] = (
     (GaugeMetricFamily, "frames_in_flight", "Frames sent and not yet stored.", lambda feed: feed.in_flight),
     (GaugeMetricFamily, "in_flight_bytes", "Their pixels.", lambda feed: feed.in_flight_bytes),
     (GaugeMetricFamily, "producer_up", "Whether a producer serves the feed.", lambda feed: feed.producer is not None),
-    (GaugeMetricFamily, "feed_blocked", "Whether its producer or recorder has a problem.", lambda feed: bool(feed.problem)),
-    (CounterMetricFamily, "source_reconnects", "Times the source was opened again.", lambda feed: feed.producer.reconnects if feed.producer else 0),
-    (CounterMetricFamily, "resubmissions", "Frames sent again because Redis lost them.", lambda feed: feed.producer.resubmitted if feed.producer else 0),
+    (
+        GaugeMetricFamily,
+        "feed_blocked",
+        "Whether its producer or recorder has a problem.",
+        lambda feed: bool(feed.problem),
+    ),
+    (
+        CounterMetricFamily,
+        "source_reconnects",
+        "Times the source was opened again.",
+        lambda feed: feed.producer.reconnects if feed.producer else 0,
+    ),
+    (
+        CounterMetricFamily,
+        "resubmissions",
+        "Frames sent again because Redis lost them.",
+        lambda feed: feed.producer.resubmitted if feed.producer else 0,
+    ),
 )

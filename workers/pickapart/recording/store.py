@@ -95,7 +95,9 @@ class Store:
             self._database.execute("UPDATE live_runs SET settled = ? WHERE run = ?", (count, run))
 
     def settled(self, run: str) -> int:
-        return self._database.execute("SELECT coalesce(max(settled), 0) FROM live_runs WHERE run = ?", (run,)).fetchone()[0]
+        return self._database.execute(
+            "SELECT coalesce(max(settled), 0) FROM live_runs WHERE run = ?", (run,)
+        ).fetchone()[0]
 
     def last_before(self, run: str, sequence: int) -> Result | None:
         query = "SELECT result FROM results WHERE run = ? AND sequence < ? ORDER BY sequence DESC LIMIT 1"

@@ -68,7 +68,7 @@ class Workbench:
         """An analyser, or why the recipe gives none."""
         try:
             recipe = fetch_recipe(self._server, digest)
-            analyser = recipe and self._make(recipe)
+            analyser = self._make(recipe) if recipe else None
             if analyser is None or self._stage not in ("segmentation", analyser.steps.stage):
                 raise _NotHere
             analyser.warm(second_stage=self._stage != "segmentation")

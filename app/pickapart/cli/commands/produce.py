@@ -20,7 +20,9 @@ def command(config: options.ConfigFile, once: options.Once = False, feeds: optio
     settings = load_config(config)
     chosen = {name: feed for name, feed in settings.select(feeds).items() if feed.source != PUSH}
     if not chosen:
-        raise UsageError(f'there is nothing to capture: a feed with the source "{PUSH}" gets its frames from your program')
+        raise UsageError(
+            f'there is nothing to capture: a feed with the source "{PUSH}" gets its frames from your program'
+        )
     sources = {name: open_source(feed) for name, feed in chosen.items()}
     server = join(url_of(settings))
     if not process.is_supervised():

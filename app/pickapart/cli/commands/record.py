@@ -26,7 +26,9 @@ def command(
 
     start_log()
     whole = load_config(config)
-    chosen = replace(whole, feeds=whole.select(feeds), host=host or whole.host, port=whole.port if port is None else port)
+    chosen = replace(
+        whole, feeds=whole.select(feeds), host=host or whole.host, port=whole.port if port is None else port
+    )
     server = join(url_of(chosen))
     with listen(chosen.host, chosen.port) as listener:
         if not is_supervised():
