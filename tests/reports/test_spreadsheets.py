@@ -19,7 +19,7 @@ def result(source="a.tif", status="ok", **fields):
 
 
 def rows_of(path, analysis, *results):
-    with CsvWriter(path, analysis) as out:
+    with CsvWriter(path, *analysis.split()) as out:
         for each in results:
             out.write(each)
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -40,7 +40,8 @@ def test_every_fiber_and_every_frame_without_one_has_a_row(tmp_path):
 def test_names_stay_text_and_negative_numbers_stay_numbers(tmp_path):
     pose = {"x": -1.5, "y": 2.0, "angle_deg": 0.0, "scale": 1.0, "flipped": True, "transform": ((1, 0, 0), (0, 1, 0))}
     part = Part(model="@µ", coverage=1.0, confidence=1.0, **pose)
-    (row,) = rows_of(tmp_path / "out.csv", "parts", result("=1+1.tif", parts=[part]))
+    row, fiber = rows_of(tmp_path / "out.csv", "parts fibers", result("=1+1.tif", parts=[part]), result(fibers=[FIBER]))
+    assert (row["confidence"], row["length_px"], fiber["confidence"], fiber["model"]) == ("1", "", "0.9", "")
     assert (row["source"], row["model"], row["x_px"], row["flipped"]) == ("'=1+1.tif", "'@µ", "-1.5", "TRUE")
     assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
 

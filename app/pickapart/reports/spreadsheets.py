@@ -1,8 +1,8 @@
 """CSV files that Excel opens rightly, written a result at a time."""
 
 import csv
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,32 +12,26 @@ from pickapart.records.result import Result
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
-_FRAME_HEADERS = ("source", "page", "feed", "sequence", "captured_at_utc", "status", "error", "pixel_size_um")
-_PART_COLUMNS = {
-    "model": "model",
-    "x_px": "x",
-    "y_px": "y",
-    "angle_deg": "angle_deg",
-    "scale": "scale",
-    "flipped": "flipped",
-    "coverage": "coverage",
-    "confidence": "confidence",
-    "x_mm": "x_mm",
-    "y_mm": "y_mm",
-    "robot_angle_deg": "robot_angle_deg",
-    "track_id": "track_id",
-}
-_PICK_COLUMNS = {"pick_x_px": "x", "pick_y_px": "y", "pick_free": "free"}
-_FIBER_COLUMNS = (
-    "length_px",
-    "diameter_px",
-    "length_um",
-    "diameter_um",
-    "orientation_deg",
-    "ends_in_field",
-    "confidence",
+
+def _named(*attributes: str, **renamed: str) -> dict[str, str]:
+    """A record's attributes by their headers."""
+    return {name: name for name in attributes} | renamed
+
+
+_FRAME_COLUMNS = _named("source", "page", "feed", "sequence", "status", "error", "pixel_size_um")
+_PART_COLUMNS = _named("model", x_px="x", y_px="y") | _named("angle_deg", "scale", "flipped", "coverage", "confidence")
+_PART_COLUMNS |= _named("x_mm", "y_mm", "robot_angle_deg", "track_id")
+_PICK_COLUMNS = _named(
+    pick_x_px="x", pick_y_px="y", pick_x_mm="x_mm", pick_y_mm="y_mm", pick_rank="rank", pick_free="free"
 )
+_FIBER_COLUMNS = _named("length_px", "diameter_px", "length_um", "diameter_um", "orientation_deg", "ends_in_field")
+_FIBER_COLUMNS |= _named("confidence")
 _END_HEADERS = ("start_x_px", "start_y_px", "end_x_px", "end_y_px")
+_FRAME_HEADERS = (*_FRAME_COLUMNS, "captured_at_utc")
+_HEADERS = {
+    "parts": ("cut_short", "part", *_PART_COLUMNS, *_PICK_COLUMNS),
+    "fibers": ("crowded", "fiber", *_FIBER_COLUMNS, *_END_HEADERS),
+}
 
 
 class Sheet:
@@ -48,13 +42,11 @@ class Sheet:
             self._file = path.open("w", encoding="utf-8-sig", errors="replace", newline="")
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from error
-        self._width = len(headers)
         self._rows = csv.writer(self._file)
         self._rows.writerow(headers)
 
-    def add(self, rows: Iterable[Sequence[Any]]) -> None:
-        """Short rows are filled with empty cells."""
-        self._rows.writerows([*map(_cell, row), *[""] * (self._width - len(row))] for row in rows)
+    def add(self, rows: Iterable[Iterable[Any]]) -> None:
+        self._rows.writerows(map(_cell, row) for row in rows)
         self._file.flush()
 
     def __enter__(self) -> Self:
@@ -65,32 +57,32 @@ class Sheet:
 
 
 class CsvWriter(Sheet):
-    """A row a part or a fiber, numbered from 1. A frame that failed or shows nothing gets one row with no number."""
+    """A row a part or a fiber, numbered from 1. A frame that failed or shows nothing gets one row with no number.
 
-    def __init__(self, path: Path, analysis: Analysis) -> None:
-        if analysis == "parts":
-            headers, self._found = ("cut_short", "part", *_PART_COLUMNS, *_PICK_COLUMNS), _part_cells
-        else:
-            headers, self._found = ("crowded", "fiber", *_FIBER_COLUMNS, *_END_HEADERS), _fiber_cells
-        super().__init__(path, (*_FRAME_HEADERS, *headers))
+    With both analyses the file has the columns of both.
+    """
+
+    def __init__(self, path: Path, *analyses: Analysis) -> None:
+        self._headers = list(dict.fromkeys(itertools.chain(_FRAME_HEADERS, *(_HEADERS[each] for each in analyses))))
+        super().__init__(path, self._headers)
 
     def write(self, result: Result) -> None:
+        frame = _columns(result, _FRAME_COLUMNS) | {"cut_short": result.cut_short, "crowded": result.crowded}
         # Excel takes no time zone, and shows a time with a T in it as text.
-        when = result.captured_at.strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
-        frame = [result.source, result.page, result.feed, result.sequence, when, result.status, result.error]
-        frame += [result.pixel_size_um, result.cut_short if result.parts is not None else result.crowded]
-        self.add([[*frame, number, *cells] for number, cells in enumerate(self._found(result), 1)] or [frame])
+        frame["captured_at_utc"] = result.captured_at.strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
+        self.add(map((frame | found).get, self._headers) for found in list(_objects(result)) or [{}])
 
 
-def _part_cells(result: Result) -> Iterator[tuple[Any, ...]]:
-    for part in result.parts or ():
-        pick = attrgetter(*_PICK_COLUMNS.values())(part.pick) if part.pick else ()
-        yield *attrgetter(*_PART_COLUMNS.values())(part), *pick
+def _objects(result: Result) -> Iterator[dict[str, Any]]:
+    for number, part in enumerate(result.parts or (), 1):
+        yield {"part": number} | _columns(part, _PART_COLUMNS) | _columns(part.pick, _PICK_COLUMNS if part.pick else {})
+    for number, fiber in enumerate(result.fibers or (), 1):
+        ends = dict(zip(_END_HEADERS, (*fiber.centerline[0], *fiber.centerline[-1]), strict=True))
+        yield {"fiber": number} | _columns(fiber, _FIBER_COLUMNS) | ends
 
 
-def _fiber_cells(result: Result) -> Iterator[tuple[Any, ...]]:
-    for fiber in result.fibers or ():
-        yield *attrgetter(*_FIBER_COLUMNS)(fiber), *fiber.centerline[0], *fiber.centerline[-1]
+def _columns(record: object, attributes: dict[str, str]) -> dict[str, Any]:
+    return {header: getattr(record, name) for header, name in attributes.items()}
 
 
 def _cell(value: Any) -> Any:

@@ -17,7 +17,6 @@ from pathlib import Path
 from pickapart.capture.listing import Listed, scan_folder, stamp_of
 from pickapart.capture.source import FileSource, SourceFile
 from pickapart.config.feed import Feed
-from pickapart.config.folder import FolderSettings
 from pickapart.images.files import name_order, read_pictures, source_of
 from pickapart.images.metadata.sidecars import sidecar_is_cut
 from pickapart.records.errors import FrameError, UsageError
@@ -46,7 +45,7 @@ class _Watched:
 class FolderSource(FileSource):
     def __init__(self, feed: Feed) -> None:
         self._root = Path(feed.source)
-        self._settings = FolderSettings()
+        self._settings = feed.folder
         self._pixel_size_um = feed.pixel_size_um
         self._needs_scale = feed.analysis == "fibers"
         self._watched: dict[str, _Watched] = {}
