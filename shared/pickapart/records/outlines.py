@@ -5,6 +5,9 @@ import numpy as np
 
 from pickapart.records.frame import Region
 
+CELL = 2
+"""The side, in pixels, of a cell of `Outlines.belt` and `Outlines.matter`."""
+
 
 class Outlines(msgspec.Struct, frozen=True, kw_only=True):
     """Sub-pixel edge chains, end to end in flat arrays. Chain k is `points[starts[k] : starts[k + 1]]`."""
@@ -23,3 +26,9 @@ class Outlines(msgspec.Struct, frozen=True, kw_only=True):
     """(chains,) bool: whether the last point joins the first."""
     noise: float
     """The frame's noise, as a standard deviation in grey levels."""
+    bright: bool = True
+    """Parts only: whether most objects are brighter than the ground."""
+    belt: np.ndarray | None = None
+    """Parts only: the cells where bare ground surely shows, as `np.packbits(mask, axis=1)`."""
+    matter: np.ndarray | None = None
+    """The same for the cells that surely hold an object. Both are None where ground cannot be told from objects."""

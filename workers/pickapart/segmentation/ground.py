@@ -1,0 +1,79 @@
+"""The brightness of the bare belt all over a frame, under the objects too."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+CELLS = 4000
+"""The ground is fitted to about so many evenly spread pixels."""
+LEAST_WALL = 0.04
+"""A step between neighbouring cells of this share of the frame's range, or more, parts two regions."""
+ROUGH_WALL = 0.15
+"""Where the ground's own steps reach this share of the range, an object may fail to stand out all round."""
+DEVIATIONS_PER_MEDIAN = 1.48
+"""A Gaussian's standard deviation over the median size of its values."""
+LEAST_DEVIATION = 0.7
+"""In grey levels: what rounding leaves of a clipped or drawn ground."""
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+class Ground(NamedTuple):
+    level: np.ndarray
+    """uint8, the size of the image."""
+    deviation: float
+    """Of the bare ground's pixels about that level: noise and pattern together."""
+    rough: bool
+    """Whether the ground's pattern rivals the contrast of objects."""
+    share: float
+    """How much of the image was taken for ground."""
+
+
+def fit_ground(image: np.ndarray) -> Ground:
+    """Of a uint8 image. The ground is the smooth region that has most of the border, and whatever is as bright."""
+    rows, columns = image.shape
+    step = math.isqrt(image.size // CELLS) + 1
+    size = (max(columns // step, 1), max(rows // step, 1))
+    cells = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    darkest, brightest = cv2.minMaxLoc(image)[:2]
+    steps = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, _SQUARE)
+    wall = max(3.0 * _quantile(steps, 0.3), LEAST_WALL * (brightest - darkest))
+    rough = wall > ROUGH_WALL * (brightest - darkest)
+    bare = _widest_region(steps <= wall)
+    values = cells.astype(np.float32)
+    if rough:
+        apart = np.abs(values - _quantile(cells[bare], 0.5))
+        bare &= apart <= 2.5 * DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5)
+    level = _spread(values, bare)
+    apart = cv2.absdiff(values, level)
+    deviation = max(DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5), LEAST_DEVIATION)
+    bare = apart <= max(2.5 * deviation, LEAST_WALL * (brightest - darkest))
+    level = cv2.resize(cv2.convertScaleAbs(_spread(values, bare)), (columns, rows), interpolation=cv2.INTER_LINEAR)
+    return Ground(level, deviation, rough, np.count_nonzero(bare) / bare.size)
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    rank = int(share * values.size)
+    return float(np.partition(values.astype(np.float32).ravel(), rank)[rank])
+
+
+def _widest_region(smooth: np.ndarray) -> np.ndarray:
+    """The connected part of `smooth` with most cells, where the border counts as much as all the rest."""
+    count, labels = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)
+    border = np.ones(smooth.shape, bool)
+    border[1:-1, 1:-1] = False
+    on_border = np.bincount(labels[border], minlength=count)[1:]
+    if not on_border.any():
+        return border
+    claims = np.bincount(labels.ravel())[1:] / labels.size + on_border / np.count_nonzero(border)
+    return labels == 1 + np.where(on_border > 0, claims, 0).argmax()
+
+
+def _spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A local mean of the known values, which reaches further where none is near."""
+    weights = known.astype(np.float32)
+    near = cv2.blur(cv2.merge([values * weights, weights]), (7, 7))
+    sums = cv2.scaleAdd(cv2.blur(near, (21, 21)), 0.03, near)
+    total, weight = cv2.mean(near)[:2]
+    return (sums[..., 0] + 1e-4 * total) / (sums[..., 1] + 1e-4 * weight)

@@ -1,0 +1,150 @@
+"""A conveyor frame as outlines, under back light or front light.
+
+The ground is fitted, and the two-Gaussian threshold of what is left marks matter. Matter of one grey is a silhouette,
+and its border is all that it shows. Any other matter may show one part on another, so every edge in it is traced.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import msgspec
+import numpy as np
+
+from pickapart.config.matching import MatchSettings
+from pickapart.images.grey import as_grey
+from pickapart.records.errors import FrameError
+from pickapart.records.frame import Region
+from pickapart.records.outlines import CELL, Outlines
+from pickapart.segmentation.edges import trace_edges, warm_edges
+from pickapart.segmentation.ground import Ground, fit_ground
+from pickapart.segmentation.silhouettes import trace_silhouettes
+from pickapart.segmentation.threshold import fit_two_classes
+
+MOST_POINTS = 1_000_000
+"""Edge points in a frame. A full 20-megapixel frame of parts has a fifth of that."""
+LEAST_SIGNIFICANCE = 4.0
+"""Matter differs from the ground by at least so many of the ground's deviations."""
+FAINTEST = 0.12
+"""The faintest matter and the faintest edge, as a share of the usual contrast. Glare round a part is fainter."""
+MOST_SILHOUETTE_SPREAD = 0.06
+"""The deviation within matter of one grey, noise aside, as a share of its contrast."""
+SILHOUETTE_LEVEL = 0.45
+"""Where a silhouette's mask is cut, from the ground (0) to the matter (1): a little low, to keep thin limbs."""
+LEAST_CHAIN_POINTS = 8
+_CORE = np.ones((5, 5), np.uint8)
+
+
+class Relief(NamedTuple):
+    """How an image differs from its ground, turned so that most matter is the brighter."""
+
+    heights: np.ndarray
+    """uint8: 128 plus half the difference."""
+    bright: bool
+    """Whether most matter is brighter than the ground in the image itself."""
+    contrast: float
+    """The usual difference, in grey levels."""
+    threshold: float
+    """The least difference that is matter."""
+
+    def between(self, least: float, most: float) -> np.ndarray:
+        return cv2.inRange(self.heights, np.array(128 + least / 2), np.array(128 + most / 2))
+
+
+def outline_parts(pixels: np.ndarray, settings: MatchSettings | None = None) -> Outlines:
+    """The edges of the objects in a grey or colour frame, and where its ground shows. The border is no edge."""
+    pixels = as_grey(pixels)
+    region = _region_in(pixels, settings.region if settings else None)
+    x, y, width, height = region
+    pixels, gain = as_bytes(pixels[y : y + height, x : x + width])
+    outlines = _outline(pixels)
+    if len(outlines.points) > MOST_POINTS:
+        raise FrameError(f"the frame has {len(outlines.points):,} edge points, and the limit is {MOST_POINTS:,}")
+    return msgspec.structs.replace(
+        outlines, region=region, contrast=outlines.contrast / np.float32(gain), noise=outlines.noise / gain
+    )
+
+
+def warm_outlines() -> None:
+    warm_edges()
+    outline_parts(np.pad(np.full((16, 16), 255, np.uint8), 24))
+
+
+def as_bytes(pixels: np.ndarray) -> tuple[np.ndarray, float]:
+    """Grey pixels as uint8, and the factor by which that changed their contrast."""
+    if pixels.dtype == np.uint8:
+        return np.ascontiguousarray(pixels), 1.0
+    darkest, brightest = cv2.minMaxLoc(cv2.blur(pixels, (3, 3)))[:2]  # a hot pixel must not set the range
+    gain = 240 / max(brightest - darkest, 240)
+    return cv2.convertScaleAbs(cv2.max(pixels, darkest - 8 / gain), alpha=gain, beta=8 - darkest * gain), gain
+
+
+def relief_of(image: np.ndarray, ground: Ground) -> Relief:
+    heights = cv2.addWeighted(image, 0.5, ground.level, -0.5, 128)
+    classes = fit_two_classes(heights)
+    bright = classes.means[1] - 128 >= 128 - classes.means[0]
+    sign = 2 if bright else -2
+    contrast = sign * (classes.means[bright] - 128)
+    # The fitted threshold hugs a clean ground, and in an empty frame it lies within the ground's noise.
+    fitted = min(sign * (classes.threshold - 128), contrast / 2)
+    threshold = max(fitted, FAINTEST * contrast, LEAST_SIGNIFICANCE * ground.deviation)
+    return Relief(heights if bright else cv2.bitwise_not(heights) + 1, bright, max(contrast, threshold), threshold)
+
+
+def _region_in(pixels: np.ndarray, wanted: Region | None) -> Region:
+    rows, columns = pixels.shape
+    x, y, width, height = wanted or (0, 0, columns, rows)
+    if x >= columns or y >= rows:
+        raise FrameError(f"the matching region starts at ({x}, {y}), outside the {columns}×{rows} frame")
+    return x, y, min(width, columns - x), min(height, rows - y)
+
+
+def _outline(pixels: np.ndarray) -> Outlines:
+    rows, columns = (max(side // CELL, 1) for side in pixels.shape)
+    cells = cv2.resize(pixels[: rows * CELL, : columns * CELL], (columns, rows), interpolation=cv2.INTER_AREA)
+    ground = fit_ground(cells)
+    relief = relief_of(cells, ground)
+    # Shadows fall on the other side of the ground's level, and only what is well beyond them is matter there.
+    opposite = -max(0.6 * relief.contrast, 1.5 * relief.threshold)
+    matter = cv2.bitwise_not(relief.between(opposite, relief.threshold))
+    core = cv2.erode(matter, _CORE)
+    level, spread = (value.item() for value in cv2.meanStdDev(cells, mask=core))
+    if not ground.rough and spread < MOST_SILHOUETTE_SPREAD * relief.contrast + ground.deviation:
+        if cv2.countNonZero(core):
+            # Halfway to the matter's own grey holds under any shading of the ground.
+            cut = cv2.convertScaleAbs(ground.level, alpha=1 - SILHOUETTE_LEVEL, beta=SILHOUETTE_LEVEL * level)
+            matter &= cv2.compare(cells, cut, cv2.CMP_GT if relief.bright else cv2.CMP_LT)
+        lit = pixels if relief.bright else cv2.bitwise_not(pixels)
+        outlines, belt = trace_silhouettes(lit, matter, CELL, relief.threshold), cv2.bitwise_not(matter)
+        outlines = outlines if relief.bright else _inverted(outlines)
+    else:
+        box = (0, 0, columns, rows) if ground.rough else cv2.boundingRect(matter)
+        outlines = _trace_within(pixels, box, FAINTEST * relief.contrast)
+        belt = relief.between(opposite, max(1.5 * ground.deviation, FAINTEST * relief.contrast))
+    return msgspec.structs.replace(
+        outlines,
+        noise=outlines.noise or CELL * ground.deviation,
+        bright=relief.bright,
+        belt=np.packbits(belt, axis=1),
+        matter=np.packbits(matter, axis=1),
+    )
+
+
+def _inverted(outlines: Outlines) -> Outlines:
+    """The outlines of the negative image."""
+    return msgspec.structs.replace(
+        outlines,
+        points=outlines.points[::-1].copy(),
+        normals=-outlines.normals[::-1],
+        contrast=outlines.contrast[::-1].copy(),
+        starts=outlines.starts[-1] - outlines.starts[::-1],
+        closed=outlines.closed[::-1].copy(),
+    )
+
+
+def _trace_within(pixels: np.ndarray, box_cells: tuple[int, ...], least_contrast: float) -> Outlines:
+    x, y, width, height = (CELL * value for value in box_cells)
+    margin = 8
+    left, top = max(x - margin, 0), max(y - margin, 0)
+    window = pixels[top : y + height + margin, left : x + width + margin]
+    edges = trace_edges(window, 1.0, 4.5, LEAST_CHAIN_POINTS, least_contrast=least_contrast)
+    return msgspec.structs.replace(edges, points=edges.points + np.array([left, top], np.float32))
