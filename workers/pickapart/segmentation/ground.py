@@ -37,11 +37,12 @@ def fit_ground(image: np.ndarray) -> Ground:
     size = (max(columns // step, 1), max(rows // step, 1))
     cells = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
     darkest, brightest = cv2.minMaxLoc(image)[:2]
-    steps = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, _SQUARE)
-    wall = max(3.0 * _quantile(steps, 0.3), LEAST_WALL * (brightest - darkest))
+    values = cells.astype(np.float32)
+    # The rise and the fall from a cell to its neighbours cancel on a slope of light, but not beside a step.
+    steps = np.abs(cv2.dilate(values, _SQUARE) + cv2.erode(values, _SQUARE) - 2 * values)
+    wall = max(8.0 * _quantile(steps, 0.4), LEAST_WALL * (brightest - darkest))
     rough = wall > ROUGH_WALL * (brightest - darkest)
     bare = _widest_region(steps <= wall)
-    values = cells.astype(np.float32)
     if rough:
         apart = np.abs(values - _quantile(cells[bare], 0.5))
         bare &= apart <= 2.5 * DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5)

@@ -85,9 +85,11 @@ def relief_of(image: np.ndarray, ground: Ground) -> Relief:
     sign = 2 if bright else -2
     contrast = sign * (classes.means[bright] - 128)
     # The fitted threshold hugs a clean ground, and in an empty frame it lies within the ground's noise.
-    fitted = min(sign * (classes.threshold - 128), contrast / 2)
+    fitted = min(sign * (classes.threshold - 128), contrast / 4)
     threshold = max(fitted, FAINTEST * contrast, LEAST_SIGNIFICANCE * ground.deviation)
-    return Relief(heights if bright else cv2.bitwise_not(heights) + 1, bright, max(contrast, threshold), threshold)
+    if not bright:
+        heights = cv2.addWeighted(image, -0.5, ground.level, 0.5, 128)
+    return Relief(heights, bright, max(contrast, threshold), threshold)
 
 
 def _region_in(pixels: np.ndarray, wanted: Region | None) -> Region:
