@@ -1,0 +1,72 @@
+// The strip of frames that need a look, and the dialog that shows one of them.
+
+import { arrange, element, fill, fromTemplate } from "./dom.js";
+import { clock, megabytes } from "./format.js";
+import { ask, framePath } from "./service.js";
+import { Stage } from "./stage.js";
+
+const root = document.getElementById("kept");
+const strip = root.querySelector("ol");
+const dialog = document.getElementById("inspector");
+const stage = new Stage(dialog.querySelector(".stage"), { isStill: () => true });
+let kept = null;
+let chosen = "all";
+
+export function showKept(latest) {
+  // New frames wait while the mouse is on the strip, so that nothing moves from under a click.
+  if (strip.matches(":hover") && matchMedia("(hover: hover)").matches) return;
+  kept = latest;
+  const reasons = [...new Set(kept.frames.map(({ reason }) => reason))].sort();
+  if (!reasons.includes(chosen)) chosen = "all";
+  const filters = arrange(root.querySelector(".filters"), reasons.length > 1 ? ["all", ...reasons] : [], filter);
+  for (const button of filters) button.ariaPressed = button.dataset.key === chosen;
+
+  const frames = new Map(kept.frames.filter(({ reason }) => ["all", reason].includes(chosen)).map((it) => [it.id, it]));
+  arrange(strip, [...frames.keys()], (id) => card(frames.get(id)));
+  const space = kept.cap_bytes ? `${megabytes(kept.bytes)} of at most ${megabytes(kept.cap_bytes)} on disk` : "None are kept";
+  fill(root, { ".space": kept.problem ?? space });
+  root.querySelector(".none").hidden = frames.size > 0 || !kept.cap_bytes;
+}
+
+function filter(reason) {
+  const button = element("button", reason);
+  button.onclick = () => {
+    chosen = reason;
+    showKept(kept);
+  };
+  return button;
+}
+
+function card(frame) {
+  const item = fromTemplate("card").firstElementChild;
+  fill(item, { ".reason": frame.reason, ".what": `${clock(frame.captured_at)} · ${frame.feed}` });
+  item.dataset.reason = frame.reason;
+  item.querySelector(".open").onclick = () => inspect(frame);
+  if (frame.has_picture) item.querySelector("img").src = framePath(frame.id, "thumbnail.jpg");
+  else item.querySelector("img").remove();
+  offer(item.querySelector(".download"), frame);
+  return item;
+}
+
+function offer(link, { id, file_name }) {
+  link.href = framePath(id, "original");
+  link.hidden = !file_name;
+}
+
+async function inspect(frame) {
+  const command = `pickapart ${frame.analysis} ${frame.file_name} --config CONFIG --feed ${frame.feed}`;
+  fill(dialog, { h2: frame.feed, ".about": frame.reason, code: frame.file_name ? command : "" });
+  offer(dialog.querySelector(".download"), frame);
+  stage.clear("");
+  dialog.showModal();
+  stage.zoom.fit();
+  try {
+    const view = await ask(framePath(frame.id, "view.json"));
+    const picture = framePath(frame.id, frame.file_name ? "picture.png" : "thumbnail.jpg");
+    await stage.show(view, frame.has_picture && picture);
+  } catch {
+    stage.say("This frame cannot be fetched: it has made room for a newer one, or the service is gone.");
+  }
+}
+
+dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());

@@ -1,0 +1,137 @@
+// A frame with its objects drawn over it. Pointing at an object shows its figures.
+
+import { element, fill, fromTemplate, svg } from "./dom.js";
+import { clock, sourceName } from "./format.js";
+import { objectsOf } from "./objects.js";
+import { outlinesOf } from "./service.js";
+import { Zoom } from "./zoom.js";
+
+const MOST_LABELS = 150; // more would hide the picture
+const TIP_GAP_PX = 16;
+
+export class Stage {
+  /** Objects with less confidence are dashed. The service says how much that is. */
+  static lowConfidence = 0;
+
+  #objects = new WeakMap();
+  #pointer = null;
+  #turn = 0;
+
+  /** `isStill()` says whether the picture is standing; `onChoose()` is called when an object is clicked. */
+  constructor(root, { isStill, onChoose = () => {} }) {
+    root.append(fromTemplate("stage"));
+    this.root = root;
+    this.svg = root.querySelector("svg");
+    this.tip = root.querySelector(".tip");
+    this.zoom = new Zoom(this.svg, isStill);
+
+    root.querySelector(".in").onclick = () => this.zoom.by(2);
+    root.querySelector(".out").onclick = () => this.zoom.by(0.5);
+    root.querySelector(".fit").onclick = () => this.zoom.fit();
+    root.querySelector(".outlines").onclick = ({ target }) => {
+      target.ariaPressed = !this.svg.classList.toggle("bare");
+    };
+    this.svg.addEventListener("pointermove", (event) => this.#point(event));
+    this.svg.addEventListener("pointerleave", (event) => event.pointerType === "touch" || this.#point(null));
+    this.svg.addEventListener("click", (event) => this.#point(event) && !this.zoom.dragged && onChoose());
+  }
+
+  /** Draw `view` over the picture at `url`, both at once. Resolves to false if `hold` or another view came first. */
+  async show(view, url) {
+    const turn = ++this.#turn;
+    const { result, width, height } = view;
+    const image = svg("image", { x: -0.5, y: -0.5, width, height, preserveAspectRatio: "none" });
+    if (url) {
+      image.setAttribute("href", url);
+      await image.decode();
+    }
+    const outlines = await outlinesOf(view.recipe);
+    if (turn !== this.#turn) return false;
+
+    const objects = objectsOf(result, outlines, Stage.lowConfidence);
+    this.zoom.setSize(width, height);
+    this.svg.querySelector(".picture").replaceChildren(image, ...regionOf(view));
+    this.svg.querySelector(".objects").replaceChildren(...objects.map((object) => this.#draw(object)));
+    this.svg.querySelector(".labels").replaceChildren(...(objects.length > MOST_LABELS ? [] : objects.map(label)));
+    this.say(remarks(result, url));
+    fill(this.root, { ".source": `${sourceName(result)} · frame ${result.sequence} · ${clock(result.captured_at)}` });
+    this.#point(this.#pointer);
+    return true;
+  }
+
+  /** Keep what is drawn: a view that is still loading is not shown. */
+  hold() {
+    this.#turn++;
+  }
+
+  clear(message) {
+    this.hold();
+    for (const layer of this.svg.children) layer.replaceChildren();
+    fill(this.root, { ".source": "" });
+    this.#point(null);
+    this.say(message);
+  }
+
+  say(message) {
+    fill(this.root, { ".message": message });
+  }
+
+  #draw(object) {
+    const group = svg("g", { class: `object ${object.kind}${object.doubtful ? " doubtful" : ""}`, color: object.colour });
+    if (object.width) {
+      group.append(svg("path", { class: "body", d: object.path, "stroke-width": object.width }));
+      group.append(svg("path", { class: "reach", d: object.path }));
+    }
+    group.append(svg("path", { class: "edge", d: object.path }));
+    if (object.pick?.free && object.pick.room !== false) group.append(svg("path", { class: "pick", d: `M${object.pick.x} ${object.pick.y}h0` }));
+    this.#objects.set(group, object);
+    return group;
+  }
+
+  /** Show the figures of the object under the pointer, and say whether there is one. */
+  #point(pointer) {
+    this.#pointer = pointer;
+    const group = pointer && document.elementFromPoint(pointer.clientX, pointer.clientY)?.closest(".object");
+    const object = this.#objects.get(group);
+    this.svg.querySelector(".pointed")?.classList.remove("pointed");
+    this.tip.hidden = !object;
+    if (!object) return false;
+
+    group.classList.add("pointed");
+    const figures = element("dl");
+    for (const [name, value] of Object.entries(object.figures)) {
+      if (value != null) figures.append(element("dt", name), element("dd", value));
+    }
+    this.tip.replaceChildren(element("h3", object.title), figures);
+    this.tip.style.borderTopColor = object.colour;
+    const box = this.root.getBoundingClientRect();
+    this.tip.style.left = beside(pointer.clientX - box.left, this.tip.offsetWidth, box.width);
+    this.tip.style.top = beside(pointer.clientY - box.top, this.tip.offsetHeight, box.height);
+    return true;
+  }
+}
+
+function beside(at, size, room) {
+  return `${at + TIP_GAP_PX + size < room ? at + TIP_GAP_PX : Math.max(0, at - TIP_GAP_PX - size)}px`;
+}
+
+function label({ at: [x, y], colour, label: text }) {
+  return Object.assign(svg("text", { x, y, fill: colour }), { textContent: text });
+}
+
+/** The border of what was analysed, where a data bar or the recipe left some of the frame out. */
+function regionOf(view) {
+  const [x, y, width, height] = view.result.region ?? [0, 0, view.width, view.height];
+  if (width === view.width && height === view.height) return [];
+  return [svg("rect", { class: "region", x: x - 0.5, y: y - 0.5, width, height })];
+}
+
+function remarks(result, url) {
+  return [
+    result.error,
+    !url && !result.error && "The picture is no longer held.",
+    result.cut_short && "The search ran out of time, so parts may be missing.",
+    result.crowded && "Too crowded to count: these are visible stretches, not whole fibers.",
+    ...result.notes,
+  ].filter(Boolean).join("\n");
+}

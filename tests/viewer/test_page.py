@@ -1,0 +1,126 @@
+"""The page in Chromium, on frames whose truth the test knows."""
+
+import cv2
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from pickapart.config.recipe import Recipe
+from pickapart.images.files import read_pictures
+from pickapart.records.parts import Part
+from pickapart.records.status import ProducerStatus
+from support.browser import chromium, on_screen, visit
+from support.viewing import Line, fiber, noise
+
+expect.set_options(timeout=30_000)
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def line(tmp_path):
+    with Line(tmp_path) as line:
+        line.record(noise(), fibers=[fiber()])
+        yield line
+
+
+@pytest.fixture
+def page(browser, line):
+    with visit(browser, line.url) as page:
+        expect(page.locator(".feed .object")).to_have_count(1)
+        yield page
+
+
+def test_a_page_opened_late_shows_the_last_frame_and_fetches_it_once(page, line):
+    expect(page.locator(".feed .source")).to_contain_text("field.png · frame 0")
+    expect(page.locator(".feed .state")).to_have_text("waiting for files")
+    expect(page.locator(".counts li")).to_have_text("fiber11")
+    expect(page.locator(".pool").last).to_contain_text("3 workers 7 waiting", use_inner_text=True)
+    for _ in range(3):
+        page.wait_for_event("response", lambda response: "latest" in response.url and response.status == 204)
+    assert line.fetches == 1
+
+
+def test_zoom_holds_the_point_under_the_mouse_and_pointing_still_works(page):
+    page.get_by_role("button", name="Pause").click()
+    spot = [round(at) for at in on_screen(page, ".feed", 200, 50)]
+    before = on_screen(page, ".feed", 210, 50)[0] - spot[0]
+    page.mouse.move(*spot)
+    page.mouse.wheel(0, -600)
+    expect(page.locator(".feed svg.zoomed")).to_be_visible()
+    assert on_screen(page, ".feed", 200, 50) == pytest.approx(spot, abs=2.5)
+    assert on_screen(page, ".feed", 210, 50)[0] - spot[0] == pytest.approx(4 * before, abs=4)
+    page.mouse.move(*on_screen(page, ".feed", 205, 51))
+    expect(page.get_by_role("tooltip")).to_contain_text("40.00 µm (200.0 px)")
+    page.mouse.move(*on_screen(page, ".feed", 205, 62))
+    expect(page.get_by_role("tooltip")).to_be_hidden()
+
+
+def test_a_paused_frame_stands_while_counts_go_on_and_can_be_downloaded(page, line, tmp_path):
+    page.get_by_role("button", name="Pause").click()
+    expect(page.locator(".feed .download")).to_be_visible()
+    line.record(noise(1), fibers=[fiber(), fiber()])
+    expect(page.locator(".feed .ok")).to_have_text("2")
+    expect(page.locator(".feed .object")).to_have_count(1)
+    with page.expect_download() as download:
+        page.locator(".feed .download").click()
+    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
+    assert np.array_equal(next(read_pictures(saved)).pixels, noise())
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator(".feed .object")).to_have_count(2)
+
+
+def test_the_page_says_when_the_service_is_gone_and_comes_back_by_itself(page, line):
+    line.stop()
+    expect(page.get_by_role("alert")).to_contain_text("The service has been gone since")
+    line.record(noise(1), fibers=[])
+    line.start()
+    expect(page.get_by_role("alert")).to_be_hidden()
+    expect(page.locator(".feed .source")).to_contain_text("frame 1")
+
+
+def test_names_and_messages_stay_text(page, line):
+    found = {"x": 99, "y": 99, "angle_deg": 0, "scale": 1, "flipped": False, "coverage": 1, "confidence": 0.1}
+    parts = [Part(model=name, transform=((1, 0, 0), (0, 1, 0)), **found) for name in ("__proto__", MARKUP)]
+    line.producer = ProducerStatus(live=True, problem=MARKUP)
+    line.record(noise(), source=MARKUP, notes=(MARKUP,), parts=parts)
+    for place in (".detail", ".source", ".message", ".labels", ".counts"):
+        expect(page.locator(f".feed {place}")).to_contain_text(MARKUP)
+    page.mouse.move(*on_screen(page, ".feed", 99, 99))
+    expect(page.get_by_role("tooltip")).to_contain_text(MARKUP)
+    page.locator("#kept .open").click()
+    expect(page.locator("#inspector .source")).to_contain_text(MARKUP)
+    assert page.locator("img[src=x]").count() == 0
+
+
+def test_an_outline_lies_where_the_transform_puts_the_model(browser, tmp_path):
+    model = np.full((120, 160), 230, np.uint8)
+    model[20:100, 20:140] = 20
+    model[40:60, 40:60] = 230
+    recipe = Recipe(analysis="parts", models={"plate.png": cv2.imencode(".png", model)[1].tobytes()})
+    found = {"x": 160, "y": 120, "angle_deg": 90, "scale": 1, "flipped": False, "coverage": 1, "confidence": 1}
+    with Line(tmp_path, recipe=recipe) as line:
+        line.record(noise(), parts=[Part(model="plate", transform=((0, 1, 100), (-1, 0, 200)), **found)])
+        with visit(browser, line.url) as page:
+            page.locator(".feed .part").wait_for(timeout=200_000)
+            box = page.locator(".feed .part").evaluate("it => 'x y width height'.split(' ').map(k => it.getBBox()[k])")
+            assert box == pytest.approx([119.5, 60.5, 80, 120], abs=0.4)
+            page.mouse.move(*on_screen(page, ".feed", 180, 100))
+            expect(page.get_by_role("tooltip")).to_contain_text("90.0°")
+            page.mouse.move(*on_screen(page, ".feed", 150, 150))
+            expect(page.get_by_role("tooltip")).to_be_hidden()  # the hole
+
+
+def test_on_a_tablet_nothing_overflows_and_a_tap_pauses_and_shows_the_figures(browser, line):
+    line.record(noise(), source="long" * 60, fibers=[fiber(0.3)])
+    with visit(browser, line.url, viewport={"width": 768, "height": 1024}, has_touch=True) as page:
+        expect(page.locator(".feed .doubtful")).to_have_count(1)
+        page.touchscreen.tap(*on_screen(page, ".feed", 100, 50))
+        expect(page.locator(".feed .download")).to_be_visible()
+        expect(page.get_by_role("tooltip")).to_contain_text("30%")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 768
