@@ -21,6 +21,7 @@ from pickapart.records.errors import UsageError
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result
 from pickapart.reports.overlays import save_overlay
+from pickapart.reports.spreadsheets import CsvWriter
 from pickapart.reports.terminal import Summary, plain
 
 STANDARD_OUTPUT = Path("-")
@@ -92,8 +93,6 @@ def run_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | N
 
 
 def _open_writers(stack: ExitStack, outputs: Outputs, analysis: Analysis) -> list[ResultHook]:
-    from pickapart.reports.csvfile import CsvWriter
-
     named = [path for path in (outputs.jsonl, outputs.csv) if path]
     if len({path.resolve() for path in named}) < len(named):
         raise UsageError(f"--jsonl and --csv both name {outputs.csv}")

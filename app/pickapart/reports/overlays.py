@@ -77,6 +77,9 @@ def _draw_part(canvas: np.ndarray, part: Part, shape: Shape, colour: Colour, pen
     for ring in shape.rings:
         _trace(canvas, ring @ transform[:, :2].T + transform[:, 2], colour, pen, closed=True)
     cv2.drawMarker(canvas, (round(part.x), round(part.y)), colour, cv2.MARKER_CROSS, 5 * pen, 1)
+    if part.pick:  # a full dot where the robot may pick now
+        spot = round(part.pick.x), round(part.pick.y)
+        cv2.circle(canvas, spot, 2 * pen, colour, cv2.FILLED if part.pick.ready else 1, cv2.LINE_AA)
 
 
 def _draw_fiber(canvas: np.ndarray, fiber: Fiber, colour: Colour, pen: int) -> None:

@@ -11,7 +11,7 @@ from pickapart.images.grey import as_grey, check_size
 from pickapart.records.errors import FrameError
 
 if TYPE_CHECKING:
-    from tifffile import TiffPage
+    from tifffile import TiffFile, TiffPage
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP")
@@ -31,6 +31,12 @@ def decode_pages(data: bytes, name: str) -> Iterator[np.ndarray]:
         raise FrameError(f"{name}: {error}") from error
     except Exception as error:  # each codec has errors of its own for a damaged file
         raise FrameError(f"{name}: the file is damaged or incomplete ({error})") from error
+
+
+def picture_pages(tiff: "TiffFile") -> list["TiffPage"]:
+    """The pages that are frames: not thumbnails or masks."""
+    pages = [page.aspage() for page in tiff.pages]
+    return [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
 
 
 def _upright(pixels: np.ndarray, orientation: Any) -> np.ndarray:
@@ -62,10 +68,10 @@ def _tiff_pages(data: bytes) -> Iterator[np.ndarray]:
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-        pages = [page.aspage() for page in tiff.pages]
+        pages = picture_pages(tiff)
         if not pages:
             raise FrameError("the file is incomplete: it has no page")
-        for page in [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]:
+        for page in pages:
             yield _upright(_tiff_pixels(page, len(data)), page.tags.valueof(ORIENTATION_TAG))
         (next_page,) = struct.unpack_from(tiff.tiff.offsetformat, data, tiff.pages.next_page_offset or 0)
         if next_page >= len(data):
