@@ -1,0 +1,129 @@
+"""All the taught shapes as flat arrays. A face is a model lying face up, or face down if that looks different."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pickapart.config.matching import MatchSettings
+from pickapart.geometry.curves import curve_length, resample
+from pickapart.matching.index import ENTRY, Index, build_index
+from pickapart.matching.stretches import CURVE, GROWTH, SHORTEST_PX, TERMS, UNIT_RAD, describe, length_of
+from pickapart.records.shape import Shape
+
+SAMPLES = 320
+"""About so many points stand for an outline, unless that would put them under `LEAST_SPACING_PX` apart."""
+LEAST_SPACING_PX = 1.5
+MOST_SAMPLES = 2000
+SAMPLES_A_RADIUS = 24
+"""An outline that is long for its size, such as a comb's, gets more points: so many in the length of its radius."""
+INNER_POINTS = 150
+INSET_PX = 2.5
+"""How far inside its outline a part must surely be, though its edge be a little off."""
+SCALE_STEP = 1.08
+"""Stretches are indexed at scales this far apart."""
+LEAST_CHANGE = 0.06 / UNIT_RAD
+"""Neighbouring stretches that are more alike than this share one entry."""
+
+SAMPLE = np.dtype(
+    [("at", "c8"), ("normal", "c8"), ("inset", "f4"), ("bend", "f4"), ("first", "i4"), ("count", "i4")], align=True
+)
+"""A point of an outline, from the centroid; its outward normal; how far in to look for matter; the outline's turn
+there in radians, whichever way; and the samples of its ring."""
+FACE = np.dtype(
+    [
+        *[(name, "i4") for name in ("model", "first", "count", "first_inner", "inner_count", "symmetry")],
+        *[(name, "f4") for name in ("spacing", "radius")],
+        ("flipped", "?"),
+    ],
+    align=True,
+)
+
+
+class Catalogue(NamedTuple):
+    faces: np.ndarray
+    samples: np.ndarray
+    inner: np.ndarray
+    """Points well inside each face, from its centroid."""
+
+
+def build_catalogue(shapes: Sequence[Shape], settings: MatchSettings) -> tuple[Catalogue, Index, int]:
+    """The faces, the index of their stretches, and its number of levels."""
+    faces, all_samples, all_inner = [], [], []
+    levels: list[list[tuple[np.ndarray, np.ndarray]]] = []
+    first = first_inner = 0
+    for model, shape in enumerate(shapes):
+        rings = [ring - shape.centroid for ring in shape.rings]
+        for flipped in (False, True)[: 1 if shape.mirrored or settings.face_up_only else 2]:
+            samples, curves, inner = _sample([ring[::-1] * (-1, 1) for ring in rings] if flipped else rings)
+            for level, stretches, signatures in _stretches(samples, curves, shape.symmetry, settings.scale_range):
+                entries = stretches.view(ENTRY)
+                entries["middle"] += first
+                entries["face"] = len(faces)
+                levels += [[] for _ in range(level + 1 - len(levels))]
+                levels[level].append((entries, signatures))
+            sizes = curves["spacing"][0], np.abs(samples["at"]).max()
+            faces.append((model, first, len(samples), first_inner, len(inner), shape.symmetry, *sizes, flipped))
+            samples["first"] += first
+            all_samples.append(samples)
+            all_inner.append(inner)
+            first, first_inner = first + len(samples), first_inner + len(inner)
+    nothing = np.empty(0, ENTRY), np.empty((0, TERMS), np.int8)
+    joined = [zip(nothing, *level, strict=True) for level in levels]
+    index = build_index([(np.concatenate(entries), np.concatenate(signatures)) for entries, signatures in joined])
+    catalogue = Catalogue(np.array(faces, FACE), np.concatenate(all_samples, dtype=SAMPLE), np.concatenate(all_inner))
+    return catalogue, index, len(levels)
+
+
+def _sample(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A face's samples, its rings as curves of them, and its inner points."""
+    lengths = [curve_length(ring, closed=True) for ring in rings]
+    radius = np.hypot(*rings[0].T).max()
+    spacing = min(sum(lengths) / SAMPLES, radius / SAMPLES_A_RADIUS)
+    spacing = max(spacing, LEAST_SPACING_PX, sum(lengths) / MOST_SAMPLES)
+    pieces, curves, first = [], [], 0
+    for ring, length in zip(rings, lengths, strict=True):
+        at = resample(ring, spacing, closed=True) @ [1, 1j]
+        around = np.concatenate([at[-2:], at, at[:2]])
+        normals = np.exp(1j * np.angle((around[2:] - around[:-2]) * -1j))
+        samples = np.zeros(len(at), SAMPLE)
+        samples["at"], samples["normal"], samples["first"], samples["count"] = at, normals[1:-1], first, len(at)
+        # The net turn over a few samples, since noise would add up in the turns between neighbours.
+        samples["bend"] = np.abs(np.angle(np.roll(normals[1:-1], -2) / np.roll(normals[1:-1], 2))) / 4
+        pieces.append(samples)
+        curves.append((first, len(at), True, length / len(at)))
+        first += len(at)
+    samples = np.concatenate(pieces, dtype=SAMPLE)
+
+    zoom = min(1.0, 150 / radius)
+    corner = rings[0].min(axis=0) - 4 / zoom
+    width, height = ((np.ptp(rings[0], axis=0) * zoom) + 9).astype(int)
+    mask = np.zeros((height, width), np.uint8)
+    cv2.fillPoly(mask, [np.rint((ring - corner) * zoom * 16).astype(np.int32) for ring in rings], 255, shift=4)
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3) / zoom - 1
+    probes = (samples["at"] - INSET_PX * samples["normal"] - complex(*corner)) * zoom + 0.5 + 0.5j
+    samples["inset"] = np.clip(depth[probes.imag.astype(int), probes.real.astype(int)] + 0.5, 0.5, INSET_PX)
+    deep = depth > INSET_PX + 1
+    step = max(math.isqrt(np.count_nonzero(deep) // INNER_POINTS), 3)
+    rows, columns = np.nonzero(deep[::step, ::step])
+    return samples, np.array(curves, CURVE), ((columns + 1j * rows) * step / zoom + complex(*corner)).astype("c8")
+
+
+def _stretches(
+    samples: np.ndarray, curves: np.ndarray, symmetry: int, scale_range: tuple[float, float]
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """A face's stretches, as the scene would show them at each level and scale. Symmetry repeats none."""
+    points, spacing = samples["at"].astype(complex), float(curves["spacing"][0])
+    least, most = scale_range
+    steps = max(math.ceil(math.log(most / least, SCALE_STEP)), 1)
+    scales = least * (most / least) ** ((np.arange(steps) + 0.5) / steps)
+    lowest = max(math.ceil(math.log(5 * spacing * least / SHORTEST_PX, GROWTH)), 0)
+    highest = max(math.floor(math.log(0.5 * curves["count"][0] * spacing / SHORTEST_PX, GROWTH)), lowest)
+    for level in range(lowest, highest + 1):
+        for scale in scales if level > lowest or steps > 3 else scales[steps // 2 :][:1]:
+            length = length_of(level) / scale
+            stretches, signatures = describe(points, curves, level, length, max(length / 48, 1.0), LEAST_CHANGE)
+            sector = np.angle(points[stretches["middle"]]) % (2 * np.pi) <= 2 * np.pi / max(symmetry, 1) + 0.1
+            yield level, stretches[sector], signatures[sector]

@@ -1,0 +1,200 @@
+"""A frame's outlines, made ready for matching: evenly spaced, turned outwards, and on a grid for look-up."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pickapart.matching.compiled import cross, dot, entry, size, times, tiny, unit
+from pickapart.matching.stretches import CURVE
+from pickapart.records.outlines import CELL, Outlines
+
+SPACING_PX = 2.0
+SQUARE_PX = 4
+"""The side of a square of the grid. Each knows the edges in it and in its eight neighbours."""
+DIRECTIONS = 8
+SIDE_PX = 3.5
+"""How far from an edge to look for what lies on that side of it."""
+LEAST_POINTS = 4
+
+EDGE = np.dtype([("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("mark", "i4")], align=True)
+"""A point's outward normal and its curve. An edge between two objects may be either's, so it is listed both ways,
+and both name the same `source`. There `owner` is the best candidate that has matched it, or -1."""
+
+
+class Scene(NamedTuple):
+    points: np.ndarray
+    edges: np.ndarray
+    curves: np.ndarray
+    squares: np.ndarray
+    """(rows, columns) of the grid: a row of `nearest`, or 0 if no edge is near."""
+    nearest: np.ndarray
+    """For each square and direction, the nearest point whose normal is about that way, counted from 1."""
+    belt: np.ndarray
+    width: int
+    height: int
+
+
+def build_scene(outlines: Outlines) -> Scene:
+    width, height = outlines.region[2:]
+    nowhere = np.zeros((max(height // CELL, 1), width // CELL // 8 + 1), np.uint8)
+    belt, matter = (nowhere if mask is None else mask for mask in (outlines.belt, outlines.matter))
+    points, starts, closed = outlines.points.view("c8").ravel(), outlines.starts, outlines.closed
+    room = int(np.abs(np.diff(points)).clip(max=4 * SPACING_PX).sum() / SPACING_PX) + 8 * len(closed) + 8
+    scene = Scene(
+        np.empty(2 * room, complex),
+        np.empty(2 * room, EDGE),
+        np.empty(len(closed) + room // LEAST_POINTS, CURVE),
+        np.zeros((height // SQUARE_PX + 3, width // SQUARE_PX + 3), np.int32),
+        np.empty((0, DIRECTIONS), np.int32),
+        belt,
+        width,
+        height,
+    )
+    curves = _space_evenly(points, starts, closed, outlines.bright, room, scene)
+    curves, count = _add_other_sides(scene, curves, matter, outlines.matter is None)
+    rows = _number_squares(scene.points[:count], scene.squares)
+    scene = scene._replace(
+        points=scene.points[:count],
+        edges=scene.edges[:count],
+        curves=scene.curves[:curves],
+        nearest=np.zeros((rows, DIRECTIONS), np.int32),
+    )
+    _fill_squares(scene, np.full(scene.nearest.shape, np.inf, np.float32))
+    return scene
+
+
+@tiny
+def is_set(mask: np.ndarray, point: complex) -> bool:
+    """Whether a packed mask has the cell of a point. Outside the frame it has none."""
+    column, row = math.floor((point.real + 0.5) / CELL), math.floor((point.imag + 0.5) / CELL)
+    if not (0 <= row < mask.shape[0] and 0 <= column < 8 * mask.shape[1]):
+        return False
+    return (mask[row, column >> 3] >> (7 - (column & 7))) & 1 != 0
+
+
+@tiny
+def along(scene: Scene, point: int, steps: int) -> int:
+    """The point so many steps further along its curve, or the curve's end."""
+    curve = scene.curves[scene.edges[point].curve]
+    place = point - curve.first + steps
+    if 0 <= place < curve.count:
+        return point + steps
+    return curve.first + (place % curve.count if curve.closed else min(max(place, 0), curve.count - 1))
+
+
+@tiny
+def edge_near(scene: Scene, at: complex, normal: complex) -> int:
+    """The point beside `at` on the nearest edge that faces about like `normal`, or -1 if none is within a square."""
+    if not (0 <= at.real < scene.width and 0 <= at.imag < scene.height):
+        return -1
+    square = scene.squares[int(at.imag / SQUARE_PX) + 1, int(at.real / SQUARE_PX) + 1]
+    point = scene.nearest[square, int(_direction(normal) + 0.5) & (DIRECTIONS - 1)] - 1
+    if point < 0:
+        return -1
+    return along(
+        scene, point, math.floor(cross(scene.edges[point].normal, at - scene.points[point]) / SPACING_PX + 0.5)
+    )
+
+
+@tiny
+def _direction(normal: complex) -> float:
+    """From 0 to `DIRECTIONS` round the compass, nearly evenly."""
+    turn = normal.real / (abs(normal.real) + abs(normal.imag) + 1e-12)
+    return (1 - turn if normal.imag >= 0 else 3 + turn) * (DIRECTIONS / 4)
+
+
+@entry
+def _space_evenly(
+    points: np.ndarray, starts: np.ndarray, closed: np.ndarray, bright: bool, room: int, scene: Scene
+) -> int:
+    """Fill the scene with the chains, run with the usual side of objects on the right. Returns how many curves."""
+    curves = first = 0
+    for chain in range(len(closed)):
+        start, corners = starts[chain], starts[chain + 1] - starts[chain]
+        length = 0.0
+        for corner in range(corners - 1 + closed[chain]):
+            length += size(points[start + (corner + 1) % corners] - points[start + corner])
+        gaps = int(length / SPACING_PX + 0.5)
+        count = gaps + (not closed[chain])
+        if count < LEAST_POINTS or first + count > room:
+            continue
+        spacing, wanted, done = length / gaps * (1 - 1e-6), 0.0, 0
+        for corner in range(corners - 1 + closed[chain]):
+            point = points[start + corner]
+            side = points[start + (corner + 1 if corner + 1 < corners else 0)] - point
+            side_length = size(side) + 1e-9
+            while wanted <= side_length and done < count:
+                scene.points[first + (done if bright else count - 1 - done)] = point + times(side, wanted / side_length)
+                wanted, done = wanted + spacing, done + 1
+            wanted -= side_length
+        curve = scene.curves[curves]
+        curve.first, curve.count, curve.closed, curve.spacing = first, count, closed[chain], spacing
+        for point in range(first, first + count):
+            edge = scene.edges[point]
+            edge.curve, edge.source, edge.owner, edge.mark = curves, point, -1, 0
+            edge.normal = unit(scene.points[along(scene, point, 1)] - scene.points[along(scene, point, -1)]) * -1j
+        curves, first = curves + 1, first + count
+    return curves
+
+
+@entry
+def _add_other_sides(scene: Scene, curves: int, matter: np.ndarray, everywhere: bool) -> tuple[int, int]:
+    """List again, the other way round, the runs with matter outside them. Returns how many curves and points."""
+    count = scene.curves[curves - 1].first + scene.curves[curves - 1].count if curves else 0
+    for index in range(curves):
+        curve, run, gap = scene.curves[index], 0, 0
+        for point in range(curve.first + curve.count - 1, curve.first - 1, -1):
+            normal = scene.edges[point].normal
+            outside = scene.points[point] + times(normal, SIDE_PX)
+            covered = everywhere or (is_set(matter, outside) and is_set(matter, outside + times(normal, SIDE_PX)))
+            gap = 0 if covered else gap + 1
+            if covered or (run and gap < LEAST_POINTS):
+                edge = scene.edges[count + run]
+                edge.normal, edge.curve, edge.source, edge.owner, edge.mark = -normal, curves, point, -1, 0
+                scene.points[count + run] = scene.points[point]
+                run += 1
+            if run and (gap == LEAST_POINTS or point == curve.first):
+                if run >= 3 * LEAST_POINTS:
+                    other = scene.curves[curves]
+                    other.first, other.count, other.spacing = count, run, curve.spacing
+                    other.closed = curve.closed and run == curve.count
+                    curves, count = curves + 1, count + run
+                run = 0
+    return curves, count
+
+
+@tiny
+def _square_of(squares: np.ndarray, point: complex) -> tuple[int, int]:
+    row = min(max(int(point.imag / SQUARE_PX), 0), squares.shape[0] - 3)
+    return row + 1, min(max(int(point.real / SQUARE_PX), 0), squares.shape[1] - 3) + 1
+
+
+@entry
+def _number_squares(points: np.ndarray, squares: np.ndarray) -> int:
+    count = 1
+    for point in range(0, len(points), 2):
+        row, column = _square_of(squares, points[point])
+        for near_row in range(row - 1, row + 2):
+            for near_column in range(column - 1, column + 2):
+                if not squares[near_row, near_column]:
+                    squares[near_row, near_column] = count
+                    count += 1
+    return count
+
+
+@entry
+def _fill_squares(scene: Scene, distances: np.ndarray) -> None:
+    """Every other point is enough, since `edge_near` goes on along the curve."""
+    for point in range(0, len(scene.points), 2):
+        row, column = _square_of(scene.squares, scene.points[point])
+        heading = int(_direction(scene.edges[point].normal))
+        for near_row in range(row - 1, row + 2):
+            for near_column in range(column - 1, column + 2):
+                apart = scene.points[point] - complex((near_column - 0.5) * SQUARE_PX, (near_row - 0.5) * SQUARE_PX)
+                square, distance = scene.squares[near_row, near_column], np.float32(dot(apart, apart))
+                for side in range(2):
+                    direction = (heading + side) & (DIRECTIONS - 1)
+                    nearer = distance < distances[square, direction]
+                    distances[square, direction] = min(distance, distances[square, direction])
+                    scene.nearest[square, direction] = point + 1 if nearer else scene.nearest[square, direction]
