@@ -90,6 +90,7 @@ class Keeper:
             feed=self._name,
             analysis=self._feed.analysis,
             reason=reason,
+            source=result.source,
             captured_at=result.captured_at,
             has_picture=pixels is not None,
             file_name=file_name,

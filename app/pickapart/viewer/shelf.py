@@ -27,6 +27,7 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     feed: str
     analysis: str
     reason: str
+    source: str
     captured_at: datetime
     has_picture: bool
     file_name: str | None

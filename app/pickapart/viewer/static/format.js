@@ -3,7 +3,7 @@
 export const whole = (value) => Math.round(value).toLocaleString("en");
 export const percent = (share) => `${Math.floor(share * 100 + 1e-6)}%`;
 export const brief = (value) => (value >= 10 ? whole(value) : value.toPrecision(2));
-export const megabytes = (bytes) => `${bytes ? brief(bytes / 1e6) : 0} MB`;
+export const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: 1 })} MB`;
 
 export function duration(seconds) {
   if (seconds < 1) return `${brief(seconds * 1000)} ms`;
@@ -19,7 +19,7 @@ export function clock(time) {
 }
 
 /** A frame's file name without its folders, or its camera's name, and its page if that is not the first. */
-export function sourceName({ source, page }) {
+export function sourceName({ source, page = 0 }) {
   const name = source.includes("://") ? source : source.split(/[\\/]/).pop();
   return page ? `${name}, page ${page + 1}` : name;
 }

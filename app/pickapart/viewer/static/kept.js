@@ -1,7 +1,7 @@
 // The strip of frames that need a look, and the dialog that shows one of them.
 
 import { arrange, element, fill, fromTemplate } from "./dom.js";
-import { clock, megabytes } from "./format.js";
+import { clock, megabytes, sourceName } from "./format.js";
 import { ask, framePath } from "./service.js";
 import { Stage } from "./stage.js";
 
@@ -44,6 +44,8 @@ function card(frame) {
   item.querySelector(".open").onclick = () => inspect(frame);
   if (frame.has_picture) item.querySelector("img").src = framePath(frame.id, "thumbnail.jpg");
   else item.querySelector("img").remove();
+  fill(item, { ".file": frame.has_picture ? "" : sourceName(frame) });
+  item.title = sourceName(frame);
   offer(item.querySelector(".download"), frame);
   return item;
 }

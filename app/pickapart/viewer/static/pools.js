@@ -23,6 +23,7 @@ export function showPools(pools) {
       ".queued": whole(queued),
     });
     row.classList.toggle("stuck", queued > 0 && workers === 0);
+    row.classList.toggle("unused", queued === 0 && workers === 0);
     row.querySelector("polyline").setAttribute("points", points.join(" "));
   });
 }

@@ -6,7 +6,7 @@ import { objectsOf } from "./objects.js";
 import { outlinesOf } from "./service.js";
 import { Zoom } from "./zoom.js";
 
-const MOST_LABELS = 150; // more would hide the picture
+const MOST_LABELS = 50; // more would hide the picture, so they show only when it is zoomed
 const TIP_GAP_PX = 16;
 
 export class Stage {
@@ -52,7 +52,8 @@ export class Stage {
     this.zoom.setSize(width, height);
     this.svg.querySelector(".picture").replaceChildren(image, ...regionOf(view));
     this.svg.querySelector(".objects").replaceChildren(...objects.map((object) => this.#draw(object)));
-    this.svg.querySelector(".labels").replaceChildren(...(objects.length > MOST_LABELS ? [] : objects.map(label)));
+    this.svg.querySelector(".labels").replaceChildren(...objects.map(label));
+    this.svg.classList.toggle("crowded", objects.length > MOST_LABELS);
     this.say(remarks(result, url));
     fill(this.root, { ".source": `${sourceName(result)} · frame ${result.sequence} · ${clock(result.captured_at)}` });
     this.#point(this.#pointer);
