@@ -4,49 +4,74 @@ import math
 
 import numpy as np
 
-from pickapart.fibers.runs import STRENGTH, WIDTH, X, Y, is_inside
-from pickapart.fibers.tips import TIP, body_at, describe_tips, flanks_at
+from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, grey_at, is_inside
+from pickapart.fibers.tips import TIP, body_at, describe_tips
 from pickapart.kernels import kernel
 
 
 def with_ends(image: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, int]:
     """The run carried on to the fiber's ends, and how many of those lie in the field."""
+    cut = min(2 + int(run[0, WIDTH] / 8), len(run) // 4)  # evidence may overshoot, and is least sure at its ends
+    run = run[cut : len(run) - cut]
     tips = np.empty(2, TIP)
     describe_tips(image, run, tips)
-    (head, head_cut, head_inside), (tail, tail_cut, tail_inside) = (_follow(image, tips, end) for end in range(2))
-    return np.concatenate([head[::-1], run[head_cut : len(run) - tail_cut], tail]), head_inside + tail_inside
+    (head, head_inside), (tail, tail_inside) = (_follow(image, tips, end, STEP * cut) for end in range(2))
+    return np.concatenate([head[::-1], run[1:-1], tail]), head_inside + tail_inside
 
 
 @kernel
-def _follow(image: np.ndarray, tips: np.ndarray, end: int) -> tuple[np.ndarray, int, bool]:
+def _follow(image: np.ndarray, tips: np.ndarray, end: int, known: float) -> tuple[np.ndarray, bool]:
     tip = tips[end]
-    cut = min(3, int(tip.length / 6))
-    path = np.zeros((int(30 + 4 * tip.width), 4))
+    path = np.zeros((int(170.0 + 4 * tip.width), 4))
     contrast = max(tip.body - tip.ground, 1e-6)
-    start = 1.0 - 2 * cut
-    x, y = tip.x + start * math.cos(tip.heading), tip.y + start * math.sin(tip.heading)
-    clear, before, inside, stop = 0, 1.0, True, -1.0
+    x, y, heading = tip.x, tip.y, tip.heading
+    inner, outer = max(tip.width / 2 - 1.5, 0.0), tip.width / 2 + 1.5
+    best, score, top, before = 0, 0.0, 0.0, 1.0
+    bare, border = -1.0, -1.0
     for step in range(len(path)):
-        heading = tip.heading + tip.curvature * min(step + start, 20.0)
         along_x, along_y = math.cos(heading), math.sin(heading)
         path[step, X], path[step, Y], path[step, WIDTH] = x, y, tip.width
         if not is_inside(image, x, y):
-            stop, inside = max(step - 0.5, 0.0), False
+            border = max(step - 0.5, 0.0)
             break
-        body = body_at(image, x, y, along_x, along_y, 0.7 * tip.width)
-        level = (body - tip.ground) / contrast
-        if level < 0.5 and step + start > -3:
-            stop = max(step - 1 + min(max((before - 0.5) / max(before - level, 1e-6), 0.0), 1.0), 0.0)
+        level = (body_at(image, x, y, along_x, along_y, 0.7 * tip.width) - tip.ground) / contrast
+        left = grey_at(image, x - inner * along_y, y + inner * along_x) - grey_at(
+            image, x - outer * along_y, y + outer * along_x
+        )
+        right = grey_at(image, x + inner * along_y, y - inner * along_x) - grey_at(
+            image, x + outer * along_y, y - outer * along_x
+        )
+        weaker, stronger = min(left, right) / contrast, max(left, right) / contrast
+        if level < 0.5:
+            score -= 0.71 * (1 - level)
+            if bare < 0:
+                bare = max(step - 1 + (before - 0.5) / max(before - level, 1e-6), 0.0)
+        elif step < known - 3:
+            score += 1
+        else:
+            both = min(max((weaker - 0.05) / 0.15, -0.08), 1.0)
+            score += max(both, 0.1) if stronger > 0.55 else both
+            if weaker > 0.15:
+                nudge = 0.3 * min(max((right - left) / contrast, -0.5), 0.5)
+                x, y, heading = x - nudge * along_y, y + nudge * along_x, heading + 0.03 * nudge
+        if score > top:
+            best, top, bare = step, score, -1.0
+        elif score < top - 3.5:
             break
-        if body - flanks_at(image, x, y, along_x, along_y, tip.width)[1] > 0.35 * contrast or step + start <= 0:
-            clear, path[step, STRENGTH] = step, 0.3
-        x, y, before = x + along_x, y + along_y, level
-    if stop < 0:
-        stop = min(clear + tip.width / 2, len(path) - 2)
-    elif inside and stop - clear > 3:
-        stop = clear + min((stop - clear) / 2 + 1, 6 + tip.width)
-    last = int(math.ceil(stop))
+        x, y, heading, before = x + along_x, y + along_y, heading + tip.curvature * (step < 40), level
+    if bare < 0 and border >= 0 and border - best < 6 + 1.5 * tip.width:
+        stop, inside = border, False
+    elif 0 <= bare < best + 4:
+        stop, inside = bare, True
+    else:
+        stop, inside = (
+            min(best + min((step - best) / 2 if bare < 0 else (bare - best) / 2, 5.0 + tip.width / 2), step),
+            True,
+        )
+    last = math.ceil(stop)
+    for at in range(last + 1):
+        path[at, STRENGTH] = 0.1
     if last > 0:
         for column in range(2):
             path[last, column] += (last - stop) * (path[last - 1, column] - path[last, column])
-    return path[: last + 1], cut, inside
+    return path[: last + 1], inside

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pickapart.fibers.bundles import split_bundles
 from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, is_inside, resample
 from pickapart.fibers.tips import TIP, body_at, describe_tips
 from pickapart.kernels import kernel
@@ -12,17 +13,24 @@ CHOICES = 6
 
 
 def link_runs(image: np.ndarray, runs: list[np.ndarray], roughness: float) -> list[np.ndarray]:
+    tips = _tips_of(image, runs)
+    unlinked = 9.0
+    for share, split in ((0.35, True), (0.45, True), (0.6, True), (0.8, False), (1, False), (1, False)):
+        flat = tips.ravel()
+        links, costs = np.empty((CHOICES * len(flat), 2), np.int64), np.empty(CHOICES * len(flat))
+        count = _propose(image, flat, np.argsort(flat["y"]), roughness, unlinked, links, costs)
+        partner = _match(links[:count], costs[:count], len(flat), unlinked, share * unlinked)
+        runs, tips = _join(image, runs, tips, partner)
+        if split and len(strands := split_bundles(image, runs, tips)) > len(runs):
+            runs, tips = strands, _tips_of(image, strands)
+    return runs
+
+
+def _tips_of(image: np.ndarray, runs: list[np.ndarray]) -> np.ndarray:
     tips = np.empty((len(runs), 2), TIP)
     for run, pair in zip(runs, tips, strict=True):
         describe_tips(image, run, pair)
-    ROUNDS = [9.0 * k for k in (0.35, 0.55, 0.8, 1, 1)]
-    for limit in ROUNDS:
-        flat = tips.ravel()
-        links, costs = np.empty((CHOICES * len(flat), 2), np.int64), np.empty(CHOICES * len(flat))
-        count = _propose(image, flat, np.argsort(flat["y"]), roughness, ROUNDS[-1], links, costs)
-        partner = _match(links[:count], costs[:count], len(flat), ROUNDS[-1], limit)
-        runs, tips = _join(image, runs, tips, partner)
-    return runs
+    return tips
 
 
 def _match(links: np.ndarray, costs: np.ndarray, tips: int, unlinked: float, limit: float) -> list[int]:
@@ -154,17 +162,18 @@ def _misfit(tips: np.ndarray, first: int, second: int, roughness: float) -> floa
         return np.inf
     gap = max(gap, 0.0)
     slack = (0.25 + 0.02 * width) * roughness
-    doubt = (5 * slack) ** 2 * (1 / (a.span + 2) ** 2 + 1 / (b.span + 2) ** 2)
+    doubt = (5.0 * slack) ** 2 * (1 / (a.span + 2) ** 2 + 1 / (b.span + 2) ** 2)
     curvature = (a.curvature * a.span - b.curvature * b.span) / (a.span + b.span)
     turn_variance = doubt + ((0.004 * roughness) ** 2 + 0.25 * curvature**2) * (gap + width + 4) ** 2
     aside_variance = (
         (2 * slack) ** 2 + 0.25 * (a.width - b.width) ** 2 + doubt * gap**2 / 4 + (0.004 * roughness * gap**2 / 12) ** 2
     )
     shape = (turn - curvature * gap) ** 2 / turn_variance + aside**2 / aside_variance
-    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.17 * roughness)) ** 2
+    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.1 * roughness**1.4)) ** 2
     return (
         (4.0 + 2) / 2 * math.log(1 + shape / 4.0)
         + 1.5 * math.log(1 + widths / 2)
+        + 0.5 * turn * turn
         + 0.25 * math.log(turn_variance * aside_variance / (0.05 * slack) ** 2 / 4)
         + 0.25 * gap / (width + 6)
         + 0.7 * gap / (min(a.length, b.length) + 4)

@@ -81,7 +81,7 @@ def _cast(
             step_x, step_y = (1 if nx > 0 else -1), (1 if ny > 0 else -1)
             each_x, each_y = 1 / max(abs(nx), 1e-6), 1 / max(abs(ny), 1e-6)
             next_x, next_y = abs(column + 0.5 * step_x - x) * each_x, abs(row + 0.5 * step_y - y) * each_y
-            highest = -1e9
+            highest, fell, hollow = -1e9, 0.0, 0.0
             last, rising, falling, lowest, deepest = -9.0, 0.0, 0.0, 1e9, 0.0
             while min(next_x, next_y) < reach and count - recent[4] < PARTNERS:
                 if next_x < next_y:
@@ -104,13 +104,16 @@ def _cast(
                 if facing < FACING:
                     weaker = min(contrast[point], contrast[other])
                     strength = weaker / (weaker + 5.7 * noise)
-                    near = sign * grey_at(image, x - 2.5 * nx, y - 2.5 * ny)
-                    far = sign * grey_at(image, x + (width + 2.5) * nx, y + (width + 2.5) * ny)
+                    out = 4.2
+                    near = sign * grey_at(image, x - out * nx, y - out * ny)
+                    far = sign * grey_at(image, x + (width + out) * nx, y + (width + out) * ny)
                     strength *= max(0.1, 1 - 1.3 * abs(near - far) / max(highest - min(near, far), noise))
                     if rising > 0:
                         strength *= min(
-                            1.0, max(0.1, 0.49 + 2.0 * (deepest - min(near, far)) / weaker, 1.1 - 1.5 * rising / weaker)
+                            1.0, max(0.1, 0.69 + 2.0 * (deepest - min(near, far)) / weaker, 1.1 - 1.5 * rising / weaker)
                         )
+                        if hollow > 0.65 * width and deepest - min(near, far) < 0.15 * weaker:
+                            strength *= 0.2
                     pairs[count, X], pairs[count, Y] = x + nx * width / 2, y + ny * width / 2
                     pairs[count, WIDTH], pairs[count, STRENGTH] = width, strength
                     for before in range(recent[4] - 1, recent[0] - 1, -1):
@@ -119,9 +122,11 @@ def _cast(
                             break
                     count += 1
                 if facing < -0.5:
+                    if contrast[other] > 2 * falling:
+                        fell = width
                     falling = max(falling, contrast[other])
                 elif facing > 0.5 and min(falling, contrast[other]) > rising:
-                    rising, deepest = min(falling, contrast[other]), lowest
+                    rising, deepest, hollow = min(falling, contrast[other]), lowest, width - fell
     return count
 
 
@@ -161,7 +166,7 @@ def _gather(
             continue
         strength = total / (end - starts[runs])
         wedge = 4 * spread / length
-        scores[runs, 0] = strength * width**0.6 * length / (length + 1.4 * width + 10.0) / (1 + (wedge / 0.12) ** 2)
+        scores[runs, 0] = strength * width**0.43 * length / (length + 1.4 * width + 10.0) / (1 + (wedge / 0.12) ** 2)
         scores[runs, 1] = strength * length / (length + 8 * width + 20) / (1 + (wedge / 0.02) ** 2)
         runs += 1
         starts[runs] = last

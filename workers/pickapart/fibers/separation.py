@@ -10,7 +10,7 @@ from pickapart.fibers.ends import with_ends
 from pickapart.fibers.linking import link_runs
 from pickapart.fibers.pairs import find_runs
 from pickapart.fibers.pieces import cut_at_kinks
-from pickapart.fibers.profiles import find_sides, measure, unblurred
+from pickapart.fibers.profiles import measure, unblurred
 from pickapart.fibers.runs import STRENGTH, length_of, resample, smoothed, width_of
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import Fiber, FiberFindings
@@ -38,18 +38,16 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
     found = []
     for run in link_runs(image, cut_at_kinks(runs, rough), rough):
         width = width_of(run)
-        if length_of(run) < max(14, 2 * width) or run[:, STRENGTH].sum() < 4:
+        if length_of(run) < max(10, 1.2 * width) or run[:, STRENGTH].sum() < 3.0:
             continue
         run = smoothed(run, int(6 + width / 2))
-        width, spread, weak, strong, seen = measure(run, find_sides(image, run))
-        if not width:
-            continue
+        width, spread, weak, strong, blur, seen = measure(image, run, outlines.noise)
         strength = run[:, STRENGTH].mean()
         run, ends = with_ends(image, run)
         length = length_of(run)
-        if length < max(24, 3.5 * width):
+        if length < max(24.0, 3.5 * width):
             continue
-        found.append((run, ends, length, unblurred(width, 1.15), (weak + strong) / 2, strength))
+        found.append((run, ends, length, unblurred(width, 1.15), (weak or strong) / 2 + strong / 2, strength))
     fibers = []
     if found:
         typical = np.average([f[4] for f in found], weights=[f[2] * f[4] for f in found])
@@ -87,7 +85,7 @@ def _roughness(runs: list[np.ndarray]) -> float:
     if not wobble:
         return 1.0
     values, weights = np.array(wobble).T
-    return float(np.clip(1.2 * np.average(values, weights=weights), 1, 3))
+    return float(np.clip(1.5 * np.quantile(values, 0.5, weights=weights, method="inverted_cdf"), 1, 3.0))
 
 
 def warm_fibers() -> None:
