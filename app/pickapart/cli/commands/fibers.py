@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from pickapart.cli import options
+from pickapart.cli import counting_options, options
 
 PANEL = "Analyse files"
 
@@ -15,12 +15,25 @@ def command(
     pixel_size: options.PixelSize = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="default or mst-som.")] = "default",
     jobs: options.Jobs = None,
+    report: counting_options.Report = None,
+    export: counting_options.Export = None,
+    rules: counting_options.Rules = None,
+    filter_area: counting_options.FilterArea = None,
+    air_volume: counting_options.AirVolume = None,
+    corrections: counting_options.Corrections = None,
 ) -> None:
-    """Separate and measure fibers in micrographs."""
+    """Separate and measure fibers in micrographs, and count them for a report."""
     from pickapart.cli.oneshot import Outputs, find_files, run_files
     from pickapart.config.recipe import Recipe
     from pickapart.images.units import parse_pixel_size
 
     pixel_size_um = None if pixel_size is None else parse_pixel_size(pixel_size)
     recipe = Recipe(analysis="fibers", method=method, pixel_size_um=pixel_size_um)
-    raise typer.Exit(run_files(find_files(paths), recipe, Outputs(jsonl, csv, overlays), jobs))
+    files, outputs = find_files(paths), Outputs(jsonl, csv, overlays)
+    counting = report, export, rules, filter_area, air_volume, corrections
+    if all(option is None for option in counting):
+        raise typer.Exit(run_files(files, recipe, outputs, jobs))
+
+    from pickapart.cli.counting import CountOptions, count_files
+
+    raise typer.Exit(count_files(files, recipe, outputs, jobs, CountOptions(*counting)))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from pickapart.images.decoding import TIFF_SIGNATURES
+from pickapart.images.decoding import TIFF_SIGNATURES, picture_pages
 from pickapart.images.metadata.claims import AGREEMENT, Claim, number, ratio
 from pickapart.images.metadata.sidecars import MAX_BYTES, text_claim
 from pickapart.images.saved import saved_claim
@@ -33,8 +33,7 @@ def embedded_claims(data: bytes) -> list[list[Claim]]:
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-        every = [page.aspage() for page in tiff.pages]
-        pages = [page for page in every if not (page.is_reduced or page.is_mask)] or every[:1]
+        pages = picture_pages(tiff)
         own = [[claim for reader in _READERS if (claim := _guarded(reader, page, data))] for page in pages]
         ome = _ome(pages[0].description, len(tiff.pages)) if pages[0].is_ome else {}
         return [

@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pickapart.cli import counting_options, options
+
+PANEL = "Analyse files"
+
+
+def command(
+    results: Annotated[
+        Path, typer.Argument(metavar="CONFIG", help="A service's config file, or a .jsonl file of fiber results.")
+    ],
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Needed if several feeds analyse fibers.")] = None,
+    pixel_size: options.PixelSize = None,
+    report: counting_options.Report = Path("report.html"),
+    export: counting_options.Export = None,
+    rules: counting_options.Rules = None,
+    filter_area: counting_options.FilterArea = None,
+    air_volume: counting_options.AirVolume = None,
+    corrections: counting_options.Corrections = None,
+) -> None:
+    """Count stored fibers by the rules, and write the lab report."""
+    from rich.console import Console
+
+    from pickapart.cli.counting import Counting, CountOptions
+    from pickapart.images.units import parse_pixel_size
+    from pickapart.reports.lab.stored import load_results
+
+    counting = Counting(CountOptions(report, export, rules, filter_area, air_volume, corrections))
+    stored, settings = load_results(results, feed, None if pixel_size is None else parse_pixel_size(pixel_size))
+    counting.finish(stored, settings, Console(), jobs=None)

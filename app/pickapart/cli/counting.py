@@ -1,0 +1,99 @@
+"""What `fibers` and `report` do with their results: count them, say the result, and write the report and exports."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+from rich.console import Console
+
+from pickapart.cli.oneshot import STANDARD_OUTPUT, Outputs, run_files
+from pickapart.config.recipe import Recipe
+from pickapart.images.files import source_of
+from pickapart.records.errors import UsageError
+from pickapart.records.result import Result
+from pickapart.reports.counting.corrections import apply_corrections, read_corrections
+from pickapart.reports.counting.fields import gather_fields, name_samples
+from pickapart.reports.counting.figures import figure, halves, limits
+from pickapart.reports.counting.rules import parse_rules
+from pickapart.reports.counting.samples import Sample, count_samples
+from pickapart.reports.counting.sampling import parse_sampling
+from pickapart.reports.terminal import plain
+
+
+class CountOptions(NamedTuple):
+    report: Path | None
+    export: Path | None
+    rules: str | None
+    filter_area: list[str] | None
+    air_volume: list[str] | None
+    corrections: Path | None
+
+
+class Counting:
+    """Checks the analyst's inputs when it is made, so that a slip costs no analysis."""
+
+    def __init__(self, options: CountOptions) -> None:
+        self.options = options
+        self.rules = parse_rules("who" if options.rules is None else options.rules)
+        self.sampling = parse_sampling(options.filter_area or (), options.air_volume or ())
+        self.corrections = read_corrections(options.corrections) if options.corrections else None
+        if options.report and (options.report.suffix.lower() not in (".html", ".htm") or options.report.is_dir()):
+            raise UsageError(f"the report needs a file name that ends in .html, not {options.report}")
+        for folder in filter(None, (options.report and options.report.parent, options.export)):
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from error
+
+    def finish(self, results: Sequence[Result], settings: dict[str, str], console: Console, jobs: int | None) -> None:
+        """`settings` go in the report, after the command line."""
+        fields = gather_fields(results)
+        changes = apply_corrections(self.corrections, fields) if self.corrections else []
+        samples = count_samples(fields, self.rules, self.sampling)
+        lines = [f"Counted by {self.rules.name} ({', '.join(map(str, self.rules.limits))}):"]
+        lines += [line for sample in samples for line in _sentences(sample)]
+        try:
+            if folder := self.options.export:
+                from pickapart.reports.lab.exports import export_samples
+
+                export_samples(folder, samples, self.rules)
+                lines.append(f"Exports: {folder}")
+            if path := self.options.report:
+                from pickapart.reports.lab.page import Report, write_report
+
+                settings = {"Command": source_of(shlex.join(["pickapart", *sys.argv[1:]]))} | settings
+                report = Report(samples, self.rules, self.corrections, changes, settings)
+                write_report(path, report, jobs or cv2.getNumberOfCPUs())
+                lines.append(f"Report: {path}")
+        except OSError as error:
+            raise UsageError(f"cannot write {error.filename or 'the report'}: {error.strerror}") from error
+        for line in lines:
+            console.print(plain(line.replace("\u202f", " ")), highlight=False, soft_wrap=True)
+
+
+def count_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | None, options: CountOptions) -> int:
+    """Analyses the files as `run_files` does, and then counts. Returns the exit status."""
+    counting = Counting(options)
+    counting.sampling.check_names(name_samples(files)[1].values())
+    results: list[Result] = []
+    status = run_files(files, recipe, outputs._replace(on_result=results.append), jobs)
+    counting.finish(results, {"Method": recipe.method}, Console(stderr=outputs.jsonl == STANDARD_OUTPUT), jobs)
+    return status
+
+
+def _sentences(sample: Sample) -> list[str]:
+    lines = [f"no count, as none of its fields ({len(sample.fields)}) can be counted"]
+    if sample.count and (density := sample.per_mm2):
+        fields = f"{len(sample.counted)} of {len(sample.fields)} fields"
+        lines = [f"{halves(sample.count.value)} fibers in {fields} ({figure(sample.area_mm2)} mm²)"]
+        lines.append(f"{figure(density.value)} per mm², 95% limits {limits(density)}")
+    if air := sample.per_m3:
+        lines.append(
+            f"{figure(air.value)} per m³, 95% limits {limits(air)}, detection limit {figure(air.detection_limit)}"
+        )
+    if sample.diameters:
+        lines.append(f"mean diameter, weighted by length: {figure(sample.diameters.mean)} {sample.unit}")
+    return [f"{sample.name}: {lines[0]}", *(f"  {line}" for line in (*lines[1:], *sample.cautions))]

@@ -1,0 +1,24 @@
+"""Numbers as a report prints them."""
+
+import numpy as np
+
+from pickapart.reports.counting.statistics import Estimate
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """To so many significant digits, never with an exponent, and with thin spaces between thousands."""
+    if value is None:
+        return "–"
+    rounded = float(f"{value:.{digits}g}")
+    if abs(rounded) >= 10_000:
+        return f"{rounded:,.0f}".replace(",", "\u202f")
+    return np.format_float_positional(rounded, trim="-")
+
+
+def halves(count: float) -> str:
+    """Such as 0, ½ or 12½."""
+    return f"{int(count) or ''}½" if count % 1 else f"{count:.0f}"
+
+
+def limits(estimate: Estimate) -> str:
+    return f"{figure(estimate.lower)} to {figure(estimate.upper)}"

@@ -1,0 +1,113 @@
+"""Which fibers count, and what each weighs."""
+
+import operator
+import re
+from typing import NamedTuple
+
+from pickapart.images.units import parse_length
+from pickapart.records.errors import UsageError
+from pickapart.records.fibers import Fiber
+
+LENGTH_DOUBT_PX = 2  # about how far the two ends of a fiber can be placed wrongly
+DIAMETER_DOUBT_PX = 0.3
+DOUBTFUL_CONFIDENCE = 0.6
+
+_COMPARISONS = {">": operator.gt, "≥": operator.ge, "<": operator.lt, "≤": operator.le}
+_LIMIT = re.compile(r"(length|diameter|aspect)\s*([<>≤≥])\s*(.+)", re.DOTALL)
+_EXAMPLE = "'length > 10um, diameter < 1um, aspect >= 5'"
+
+
+class Limit(NamedTuple):
+    measure: str
+    """`length` or `diameter`, in micrometres, or `aspect`, their ratio."""
+    comparison: str
+    value: float
+
+    def __str__(self) -> str:
+        return f"{self.measure} {self.comparison} {self.value:g}{'' if self.measure == 'aspect' else ' µm'}"
+
+    def admits(self, length: float, diameter: float) -> bool:
+        measured = {"length": length, "diameter": diameter, "aspect": length / max(diameter, 1e-9)}[self.measure]
+        # 25 pixels of 0.2 µm are 5 µm, and not a rounding error more.
+        return _COMPARISONS[self.comparison](float(f"{measured:.9g}"), self.value)
+
+
+class Rules(NamedTuple):
+    name: str
+    limits: tuple[Limit, ...]
+    thin_um: float = 0
+    """A fiber that meets the limits but is thinner than this is listed apart."""
+
+    def broken(self, length: float, diameter: float) -> list[Limit]:
+        return [limit for limit in self.limits if not limit.admits(length, diameter)]
+
+    def counts(self, length: float, diameter: float) -> bool:
+        return diameter >= self.thin_um and not self.broken(length, diameter)
+
+
+class Verdict(NamedTuple):
+    weight: float = 0
+    why_not: str = ""
+    thin_weight: float = 0
+    """What it would weigh, for a fiber that is listed apart."""
+    unseen_weight: float = 0
+    """What it would weigh if the part beyond the border made it long enough."""
+    doubt: str = ""
+    """Why a person should look at it."""
+
+
+STANDARDS = {
+    "who": Rules("WHO", (Limit("length", ">", 5), Limit("diameter", "<", 3), Limit("aspect", ">", 3)), thin_um=0.2),
+    "niosh-a": Rules("NIOSH 7400 A", (Limit("length", ">", 5), Limit("aspect", "≥", 3))),
+}
+
+
+def parse_rules(text: str) -> Rules:
+    """`who`, `niosh-a`, or limits such as "length > 10um, diameter < 1um, aspect >= 5". Raises UsageError."""
+    words = text.strip().lower()
+    if standard := STANDARDS.get(re.sub(r"^niosh\W*(7400)?\W*a?$", "niosh-a", words)):
+        return standard
+    pieces = re.split(r"\s*(?:;|,(?!\d)|\band\b)\s*", words.replace(">=", "≥").replace("<=", "≤"))
+    rules = Rules("Own limits", tuple(_limit(piece) for piece in pieces if piece or not any(pieces)))
+    for low in (limit for limit in rules.limits if limit.comparison in ">≥"):
+        for high in (limit for limit in rules.limits if limit.comparison in "<≤"):
+            if low.measure == high.measure and low.value >= high.value:
+                raise UsageError(f"no fiber can have both {low} and {high}")
+    return rules
+
+
+def _limit(text: str) -> Limit:
+    if not (match := _LIMIT.fullmatch(text)):
+        raise UsageError(f"there is no rule {text!r}: the rules are who, niosh-a, or limits such as {_EXAMPLE}")
+    measure, comparison, value = match.groups()
+    if measure != "aspect":
+        return Limit(measure, comparison, parse_length(value, f"{measure} limit"))
+    if not (ratio := re.fullmatch(r"(\d{1,6}(?:[.,]\d{1,2})?)(\s*:\s*1)?", value)):
+        raise UsageError(f"the aspect limit {value!r} must be a plain number: length divided by diameter")
+    return Limit(measure, comparison, float(ratio[1].replace(",", ".")))
+
+
+def judge(fiber: Fiber, pixel_size_um: float, rules: Rules) -> Verdict:
+    """A fiber that meets the limits weighs a half for each end in the field."""
+    if not fiber.ends_in_field:
+        return Verdict(why_not="no end in the field")
+    weight = fiber.ends_in_field / 2
+    length, diameter = fiber.length_px * pixel_size_um, fiber.diameter_px * pixel_size_um
+    doubt = "low confidence" if fiber.confidence < DOUBTFUL_CONFIDENCE else ""
+    outcomes = {
+        rules.counts(length + longer * pixel_size_um, diameter + wider * pixel_size_um)
+        for longer in (-LENGTH_DOUBT_PX, 0, LENGTH_DOUBT_PX)
+        for wider in (-DIAMETER_DOUBT_PX, 0, DIAMETER_DOUBT_PX)
+    }
+    if len(outcomes) > 1:
+        doubt = doubt or "near a limit"
+    broken = rules.broken(length, diameter)
+    if not broken:
+        if diameter < rules.thin_um:
+            return Verdict(why_not=f"under {rules.thin_um:g} µm thick: listed apart", thin_weight=weight, doubt=doubt)
+        return Verdict(weight, doubt=doubt)
+    why_not = "fails " + " and ".join(map(str, broken))
+    too_short = all(limit.measure != "diameter" and limit.comparison in ">≥" for limit in broken)
+    if fiber.ends_in_field == 1 and too_short and diameter >= rules.thin_um:
+        return Verdict(why_not=why_not, unseen_weight=weight, doubt="goes on beyond the border")
+    return Verdict(why_not=why_not, doubt=doubt if True in outcomes else "")

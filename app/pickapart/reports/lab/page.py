@@ -1,0 +1,85 @@
+"""The report: one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib import metadata, resources
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from pickapart.reports.counting.corrections import CORRECTIONS_VERSION, Change, Corrections, rejection_of
+from pickapart.reports.counting.figures import figure, halves, limits
+from pickapart.reports.counting.rules import Rules
+from pickapart.reports.counting.samples import CountedField, Sample
+from pickapart.reports.counting.statistics import A22_FIBERS
+from pickapart.reports.lab.charts import draw_charts
+from pickapart.reports.lab.drawing import draw_field
+from pickapart.reports.lab.pictures import make_thumbnails
+
+REPORT_BYTES = 18_000_000  # mail adds a third, and servers take 25 MB
+PICTURE_BYTES = (4_000, 400_000)  # the least and the most for one field
+FIELD_TEXT_BYTES, FIBER_TEXT_BYTES = 1_800, 420  # about what the template writes for each
+
+
+class Report(NamedTuple):
+    samples: list[Sample]
+    rules: Rules
+    corrections: Corrections | None
+    changes: list[Change]
+    settings: dict[str, str]
+    """What it takes to repeat the analysis, by heading."""
+
+
+def write_report(path: Path, report: Report, jobs: int) -> None:
+    """An earlier report is replaced only by a whole one."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.writelines(_render(report, jobs))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _render(report: Report, jobs: int) -> Iterator[str]:
+    fields = sorted((each for sample in report.samples for each in sample.fields), key=_urgency)
+    charts = {each.name: draw_charts(each, report.rules) for each in report.samples if each.measured}
+    fibers = sum(len(each.entries) for each in fields if not each.field.result.crowded)
+    room = (REPORT_BYTES - len(fields) * FIELD_TEXT_BYTES - fibers * FIBER_TEXT_BYTES) * 3 // 4
+    share = (room - sum(map(len, charts.values()))) // max(len(fields), 1)
+    thumbnails = make_thumbnails([each.field for each in fields], sorted((share, *PICTURE_BYTES))[1], jobs)
+    folder = resources.files(__package__)
+    script = folder.joinpath("review.js").read_text(encoding="utf-8")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {"figure": figure, "halves": halves, "limits": limits, "base64": _base64}
+    environment.globals |= {"draw_field": draw_field, "rejection_of": rejection_of, "A22_FIBERS": A22_FIBERS}
+    return environment.get_template("report.html").generate(
+        **report._asdict(),
+        fields=fields,
+        charts=charts,
+        thumbnails=thumbnails,
+        made=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
+        version=metadata.version("pickapart"),
+        corrections_version=CORRECTIONS_VERSION,
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+
+
+def _urgency(counted: CountedField) -> tuple[bool, int]:
+    """Fields with the most doubtful fibers first, and those that are out anyway last."""
+    return bool(counted.field.unusable), -counted.doubts
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -1,0 +1,81 @@
+"""The fields' pictures, read again from their files and made small enough to mail."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pickapart.images.files import read_pictures
+from pickapart.records.errors import FrameError
+from pickapart.records.picture import Picture
+from pickapart.records.result import Result
+from pickapart.reports.counting.fields import Field, is_from_file
+from pickapart.reports.overlays import draw_overlay
+
+MAX_SIDE_PX = 1600
+MIN_SIDE_PX = 200
+MAX_READERS = 4  # each holds a decoded file
+# (blur in pixels, JPEG quality), tried in turn. Noise takes most of the bytes, and a slight blur removes it.
+ECONOMIES = [(0, 75), (0.6, 60), (0.8, 42), (0.8, 30)]
+
+
+class Thumbnail(NamedTuple):
+    jpeg: bytes
+    columns: int
+    """Of the frame, whatever the size of the JPEG."""
+    rows: int
+
+
+def reread(source: str, sha256: str | None) -> Iterator[Picture]:
+    """The pages of a file, or none if it is gone or is no longer the file that was analysed."""
+    try:
+        for picture in read_pictures(Path(source)):
+            if picture.frame.sha256 != sha256:
+                return
+            yield picture
+    except FrameError:
+        return
+
+
+def make_thumbnails(fields: Sequence[Field], max_bytes: int, jobs: int) -> dict[str, Thumbnail]:
+    """By the fields' codes. `max_bytes` is for each."""
+    files: dict[tuple[str, str | None], dict[int, Field]] = defaultdict(dict)
+    for field in fields:
+        if is_from_file(field.result) and field.result.status == "ok":
+            files[field.result.source, field.result.sha256][field.result.page] = field
+
+    def of_file(file: tuple[str, str | None]) -> dict[str, Thumbnail]:
+        shown = ((files[file].get(picture.frame.page), picture.pixels) for picture in reread(*file))
+        return {field.code: _thumbnail(pixels, field.result, max_bytes) for field, pixels in shown if field}
+
+    with ThreadPoolExecutor(min(jobs, MAX_READERS)) as pool:
+        return {code: each for thumbnails in pool.map(of_file, files) for code, each in thumbnails.items()}
+
+
+def _thumbnail(pixels: np.ndarray, result: Result, max_bytes: int) -> Thumbnail:
+    if result.crowded:  # thousands of stretches cost less as pixels than as lines on the page
+        picture = cv2.cvtColor(draw_overlay(pixels, result), cv2.COLOR_RGB2BGR)
+    else:
+        picture = pixels if pixels.dtype == np.uint8 else _eight_bits(pixels, result)
+    side, economies = min(max(pixels.shape), MAX_SIDE_PX), ECONOMIES
+    while True:
+        size = [max(round(length * side / max(pixels.shape)), 1) for length in pixels.shape[::-1]]
+        small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+        for blur, quality in economies:
+            smooth = cv2.GaussianBlur(small, (0, 0), blur * side / max(pixels.shape)) if blur else small
+            jpeg = cv2.imencode(".jpg", smooth, [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1]
+            if jpeg.size <= max_bytes:
+                break
+        if jpeg.size <= max_bytes or side <= MIN_SIDE_PX:
+            return Thumbnail(jpeg.tobytes(), pixels.shape[1], pixels.shape[0])
+        side, economies = round(0.95 * side * (max_bytes / jpeg.size) ** 0.5), ECONOMIES[-1:]
+
+
+def _eight_bits(pixels: np.ndarray, result: Result) -> np.ndarray:
+    """The specimen sets the contrast: a data bar's white would leave a 12-bit picture black."""
+    x, y, width, height = result.region or (0, 0, *pixels.shape[::-1])
+    return cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels[y : y + height, x : x + width].max()), 1))

@@ -1,0 +1,84 @@
+"""Results from a service's store or a JSON Lines file, made ready for a report."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from pickapart.config.file import load_config
+from pickapart.images.metadata.claims import Claim, weigh
+from pickapart.recording.store import read_results
+from pickapart.records.errors import UsageError
+from pickapart.records.frame import Frame
+from pickapart.records.result import RESULT_VERSION, Result
+from pickapart.reports.counting.fields import is_from_file
+from pickapart.reports.lab.pictures import reread
+
+MAX_FIELDS = 20_000  # a feed that has run for months is no one report
+
+
+def load_results(path: Path, feed: str | None, pixel_size_um: float | None) -> tuple[list[Result], dict[str, str]]:
+    """From a config's fiber feed or a .jsonl file, with what is known of their making. Raises UsageError."""
+    stored: Iterable[Result]
+    if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
+        stored = (result for result in _read_jsonl(path) if feed in (None, result.feed))
+        settings = {"Results": f"{path.name}, which does not say by what method or version it was made"}
+    else:
+        config = load_config(path)
+        names = [name for name, each in config.select([feed] if feed else None).items() if each.analysis == "fibers"]
+        if len(names) != 1:
+            raise UsageError(f"choose one with --feed: {', '.join(names)}" if names else "a report needs a fibers feed")
+        stored = read_results(config.folder_of(names[0]))
+        settings = {"Feed": names[0], "Method": f"{config.feeds[names[0]].method}, as the config now says"}
+    results = list(_rescale(itertools.islice(stored, MAX_FIELDS + 1), pixel_size_um))
+    if not results:
+        raise UsageError(f"{path} has no results yet")
+    if len(results) > MAX_FIELDS:
+        raise UsageError(f"{path} has over {MAX_FIELDS:,} results, which is the most for one report")
+    return results, settings
+
+
+def _read_jsonl(path: Path) -> Iterator[Result]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                if line.strip():
+                    yield _decode(line, f"{path}, line {number}")
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{path} is not UTF-8 text: write it with --jsonl, not through the shell") from error
+
+
+def _decode(line: str, place: str) -> Result:
+    try:
+        result = msgspec.json.decode(line, type=Result)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{place} is not a result: {error}") from error
+    if result.version > RESULT_VERSION:
+        raise UsageError(f"{place} is a result of version {result.version}, which needs a newer pickapart")
+    if result.parts is not None:
+        raise UsageError(f"{place} holds parts, and a report is of fibers")
+    if any(len(fiber.centerline) < 2 or min(fiber.length_px, fiber.diameter_px) <= 0 for fiber in result.fibers or ()):
+        raise UsageError(f"{place} holds a fiber with no extent")
+    return result
+
+
+def _rescale(results: Iterable[Result], given_um: float | None) -> Iterator[Result]:
+    """Applies the user's pixel size, or else that of a sidecar which came after its picture was analysed."""
+
+    @functools.lru_cache(maxsize=1)
+    def frames_now(source: str, sha256: str | None) -> dict[int, Frame]:
+        return {picture.frame.page: picture.frame for picture in reread(source, sha256)}
+
+    for result in results:
+        known: Frame = result
+        if result.status == "ok" and result.pixel_size_um is None and is_from_file(result):
+            known = frames_now(result.source, result.sha256).get(result.page, result)
+        size, origin, notes = known.pixel_size_um, known.pixel_size_from, known.notes
+        if given_um:
+            earlier = [Claim("stored result" if origin in (None, "given") else origin, size)] if size else []
+            size, origin, _, notes = weigh(earlier, (0, 0), given_um)
+        yield msgspec.structs.replace(result, pixel_size_um=size, pixel_size_from=origin, notes=notes)

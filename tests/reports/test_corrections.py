@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pickapart.records.errors import UsageError
+from pickapart.reports.counting.corrections import apply_corrections, read_corrections, rejection_of
+from pickapart.reports.counting.fields import gather_fields
+from support.counts import counted, fiber, field_result
+
+FIRST, SECOND, THIRD = (fiber(at=(50, y)) for y in (100, 200, 300))
+(SEEN,) = gather_fields([field_result("a.tif", [FIRST, SECOND, THIRD])])
+REJECT_SECOND = rejection_of(SEEN, SECOND)
+
+
+def corrected(folder, text, *results):
+    (folder / "corrections.txt").write_text(text, encoding="utf-8")
+    fields = gather_fields(results or [SEEN.result])
+    changes = apply_corrections(read_corrections(folder / "corrections.txt"), fields)
+    return counted(fields)[0], changes
+
+
+def test_a_rejected_fiber_leaves_the_count_and_the_measures(tmp_path):
+    sample, (change,) = corrected(tmp_path, f"\ufeffversion 1\r\n\r\n  {REJECT_SECOND.upper()}\t# a scratch\r\n")
+    assert (sample.count.value, len(sample.measured), change.fiber, change.correction.line) == (2, 2, 2, 3)
+    assert sample.fields[0].entries[1].verdict.why_not == "rejected by the analyst: a scratch"
+
+
+def test_a_rejected_field_takes_its_area_with_it(tmp_path):
+    sample, _ = corrected(tmp_path, f"reject field {SEEN.code}", SEEN.result, field_result("b.tif", [FIRST]))
+    assert (sample.count.value, sample.area_mm2) == pytest.approx((1, 0.01))
+
+
+def test_an_added_fiber_is_judged_by_the_rules(tmp_path):
+    courses = ["500,500 560,580 diameter 0,5 µm", "0, 700 90, 700 diameter 4px", "700,700 720,700 diameter 300nm"]
+    sample, _ = corrected(tmp_path, "\n".join(f"add fiber {SEEN.code} {course}" for course in courses))
+    added = sample.fields[0].entries[3:]
+    assert [entry.verdict.weight for entry in added] == [1, 0.5, 0]
+    assert (added[0].length, added[0].diameter) == pytest.approx((10, 0.5))
+
+
+def test_a_fiber_can_be_rejected_and_drawn_again(tmp_path):
+    sample, _ = corrected(tmp_path, f"add fiber {SEEN.code} 50,200 250,200 diameter 5px\n{REJECT_SECOND}")
+    assert sorted(entry.length for entry in sample.measured) == pytest.approx([10, 10, 20])
+
+
+def test_a_rejection_follows_its_fiber_through_renaming_and_renumbering(tmp_path):
+    again = field_result("renamed.tif", [fiber(at=(51, 199)), THIRD, FIRST], content="a.tif")
+    _, (change,) = corrected(tmp_path, REJECT_SECOND, again)
+    assert change.fiber == 1
+
+
+@pytest.mark.parametrize(
+    ("now", "cause"),
+    [
+        (field_result("a.tif", [FIRST, SECOND, THIRD], content="imaged again"), "picture has changed"),
+        (field_result("a.tif", [FIRST, SECOND, THIRD], page=1), "picture has changed"),
+        (field_result("a.tif", [FIRST, THIRD]), "no fiber"),
+        (field_result("a.tif", []), "no fiber"),
+        (field_result("a.tif", [FIRST, fiber(300, at=(50, 200))]), "no fiber"),
+        (field_result("a.tif", [fiber(at=(50, 199)), fiber(at=(50, 201))]), "more than one"),
+    ],
+)
+def test_a_rejection_never_lands_on_another_fiber(tmp_path, now, cause):
+    with pytest.raises(UsageError, match=f"line 1: .*{cause}"):
+        corrected(tmp_path, REJECT_SECOND, now)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("reject fiber a.tif 2", "expected"),
+        (f"reject field {SEEN.code} 1,2 3,4", "expected"),
+        (f"add fiber {SEEN.code} 1,2 300,4", "expected"),
+        (f"add fiber {SEEN.code} 1,2 300,4 diameter 3", "a unit"),
+        (f"add fiber {SEEN.code} 1,2 3000,4 diameter 3px", "outside"),
+        (f"add fiber {SEEN.code} 9,9 9,9 diameter 3px", "no longer"),
+        (f"add fiber {SEEN.code} 45,201 155,199 diameter 3px", "counted twice"),
+        ("version 2", "newer"),
+    ],
+)
+def test_a_wrong_line_is_named(tmp_path, line, cause):
+    with pytest.raises(UsageError, match=f"corrections.txt, line 2: .*{cause}"):
+        corrected(tmp_path, f"# reviewed\n{line}")
+
+
+@given(start=st.integers(0, 40), length=st.integers(0, 3), typed=st.text(" .,-#0159e", max_size=3))
+def test_a_mistyped_line_rejects_its_own_fiber_or_none(tmp_path_factory, start, length, typed):
+    line = REJECT_SECOND[:start] + typed + REJECT_SECOND[start + length :]
+    try:
+        _, changes = corrected(tmp_path_factory.mktemp("review"), line)
+    except UsageError:
+        changes = []
+    assert [change.fiber for change in changes] in ([], [2])

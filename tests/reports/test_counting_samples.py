@@ -1,0 +1,126 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import poisson
+
+from pickapart.records.errors import UsageError
+from pickapart.reports.counting.fields import gather_fields
+from pickapart.reports.counting.figures import figure, halves
+from pickapart.reports.counting.statistics import poisson_estimate, weigh_diameters, weigh_orientation
+from support.counts import counted, fiber, field_result
+
+
+def sample_of(*results, **sampling):
+    (sample,) = counted(gather_fields(results), **sampling)
+    return sample
+
+
+@pytest.mark.parametrize(("count", "lower", "upper"), [(0, 0, 15_000), (1, 130, 27_860), (3, 3_090, 43_840)])
+def test_the_limits_are_those_that_dguv_tabulates_at_5000_a_fiber(count, lower, upper):
+    sample = sample_of(field_result("s/a.tif", [fiber()] * count), areas=["380 mm²"], volumes=["7,6 m³"])
+    air = sample.per_m3
+    assert (air.value, air.detection_limit) == pytest.approx((5000 * count, 15_000))
+    assert (air.lower, air.upper) == pytest.approx((lower, upper), abs=25 if count == 0 else 5)
+
+
+@given(st.integers(1, 5000))
+def test_each_limit_leaves_two_and_a_half_percent_outside(count):
+    estimate = poisson_estimate(count)
+    assert (poisson.sf(count - 1, estimate.lower), poisson.cdf(count, estimate.upper)) == pytest.approx((0.025, 0.025))
+
+
+def test_a_half_alone_is_reported_as_one():
+    assert sample_of(field_result("a.tif", [fiber(ends=1)])).count == poisson_estimate(1)
+    assert sample_of(field_result("a.tif", [fiber(ends=1)] * 3)).count.value == 1.5
+
+
+def test_fields_of_different_magnifications_are_pooled_by_area_and_by_true_length():
+    near = field_result("s/near.tif", [fiber(100, 10)], 0.1)
+    far = field_result("s/far.tif", [fiber(50, 10)] * 9, 0.2)
+    sample = sample_of(near, far)
+    assert sample.per_mm2.value == pytest.approx(10 / (0.01 + 0.04))
+    assert sample.diameters.mean == pytest.approx(0.1 * 1 + 0.9 * 2)
+
+
+def test_fields_that_cannot_be_counted_add_to_neither_count_nor_area():
+    sample = sample_of(
+        field_result("s/a.tif", [fiber()]),
+        field_result("s/a - Copy.tif", [fiber()], content="s/a.tif"),
+        field_result("s/blank.tif"),
+        field_result("s/crowded.tif", [fiber(diameter=15)], crowded=True),
+        field_result("s/failed.tif", status="failed", error="cut short"),
+        field_result("s/unscaled.tif", [fiber(diameter=80)], None),
+    )
+    assert (sample.count.value, sample.area_mm2) == pytest.approx((1, 0.02))
+    reasons = ["a copy of a.tif", "too crowded to count", "failed: cut short", "no pixel size"]
+    assert [field.left_out for field in sample.left_out] == reasons
+    assert sample.diameters.mean == pytest.approx(1.0)  # the crowded field's stretch is measured
+
+
+def test_without_a_scale_there_are_pixels_and_no_count():
+    sample = sample_of(field_result("a.tif", [fiber()], None), areas=["385mm2"], volumes=["480L"])
+    assert (sample.count, sample.per_m3, sample.unit, sample.diameters.mean) == (None, None, "px", 5)
+    assert "no pixel size" in sample.cautions[0]
+
+
+def test_a_file_analysed_twice_counts_once_as_it_last_was():
+    sample = sample_of(
+        field_result("a.tif", [fiber()] * 5, content="first", sequence=0),
+        field_result("b.tif", [fiber()], sequence=1),
+        field_result("a.tif", [fiber()] * 2, content="second", sequence=2),
+        field_result("b.tif", [fiber()], sequence=3),
+    )
+    assert sample.count.value == 3
+    assert [field.left_out for field in sample.left_out] == ["the file was replaced later"]
+
+
+def test_each_folder_is_a_sample_with_its_own_air_volume():
+    fields = gather_fields([field_result(name, [fiber()]) for name in ("run/s10/a.tif", "run/s2/a.tif", "run/a.tif")])
+    samples = counted(fields, ["1 cm2"], ["1m3", "s2=500 L"])
+    assert [(each.name, round(each.per_m3.value)) for each in samples] == [("run", 1e4), ("s2", 2e4), ("s10", 1e4)]
+
+
+@pytest.mark.parametrize(
+    ("areas", "volumes", "cause"),
+    [
+        ([], ["1m3"], "needs both"),
+        (["385"], ["1m3"], "a unit"),
+        (["25mm"], ["1m3"], "no unit that is known"),
+        (["385mm2"], ["1,200 L"], "two ways"),
+        (["385mm2"], ["1m3", "2m3"], "twice"),
+        (["385mm2"], ["kitchn=1m3"], "no sample 'kitchn'"),
+    ],
+)
+def test_sampling_figures_that_would_need_a_guess_are_refused(areas, volumes, cause):
+    with pytest.raises(UsageError, match=cause):
+        counted(gather_fields([field_result("kitchen/a.tif")]), areas, volumes)
+
+
+def test_a22_of_equally_long_fibers_is_the_geometric_mean_less_two_standard_errors():
+    diameters = np.random.default_rng(0).lognormal(1, 0.5, 300)
+    logs = np.log(diameters)
+    figures = weigh_diameters(diameters, np.full(300, 7.0))
+    assert figures.a22 == pytest.approx(math.exp(logs.mean() - 2 * logs.std(ddof=1) / math.sqrt(300)))
+    assert figures.effective_count == pytest.approx(300)
+
+
+def test_a_long_fiber_weighs_as_much_as_its_pieces():
+    whole = weigh_diameters(np.array([1.0, 4.0]), np.array([30.0, 10.0]))
+    pieces = weigh_diameters(np.array([1.0, 1.0, 1.0, 4.0]), np.full(4, 10.0))
+    assert whole[:6] == pytest.approx(pieces[:6])
+
+
+@given(st.floats(1, 179))
+def test_orientation_is_counter_clockwise_as_seen_and_has_no_sense(angle):
+    step = np.array([[math.cos(math.radians(angle)), -math.sin(math.radians(angle))]])
+    parallel = weigh_orientation([step, -3 * step])
+    assert (parallel.mean_deg, parallel.alignment) == pytest.approx((angle, 1))
+    assert weigh_orientation([step, step[:, ::-1] * (1, -1)]).alignment == pytest.approx(0, abs=1e-9)
+
+
+def test_figures_are_printed_without_exponents():
+    assert [figure(value) for value in (0.0000123456, 1234.5, 27_858)] == ["0.0000123", "1230", "27\u202f900"]
+    assert [halves(count) for count in (0, 0.5, 12.5)] == ["0", "½", "12½"]

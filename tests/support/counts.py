@@ -1,0 +1,28 @@
+"""Results with fibers of known size, for tests of the counting."""
+
+import hashlib
+from datetime import UTC, datetime
+
+from pickapart.records.fibers import Fiber
+from pickapart.records.result import Result
+from pickapart.reports.counting.rules import STANDARDS
+from pickapart.reports.counting.samples import count_samples
+from pickapart.reports.counting.sampling import parse_sampling
+
+
+def fiber(length=100.0, diameter=5.0, ends=2, at=(50, 50), confidence=0.9):
+    """A level one. Sizes are in pixels."""
+    x, y = at
+    course = {"centerline": [(x, y), (x + length, y)], "orientation_deg": 0, "ends_in_field": ends}
+    return Fiber(length_px=length, diameter_px=diameter, confidence=confidence, **course)
+
+
+def field_result(source, fibers=(), pixel_size_um=0.1, content=None, **fields):
+    """A field of 1000 by 1000 pixels: 0.01 mm² at the usual pixel size."""
+    usual = {"status": "ok", "region": (0, 0, 1000, 1000), "captured_at": datetime(2026, 1, 1, tzinfo=UTC)}
+    usual["sha256"] = hashlib.sha256((content or source).encode()).hexdigest()
+    return Result(source=source, fibers=list(fibers), pixel_size_um=pixel_size_um, **usual | fields)
+
+
+def counted(fields, areas=(), volumes=()):
+    return count_samples(fields, STANDARDS["who"], parse_sampling(areas, volumes))
