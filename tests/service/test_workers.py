@@ -1,0 +1,115 @@
+"""Each way in which stock rq loses, strands or delays a job."""
+
+import signal
+
+import pytest
+
+from pickapart.broker.leases import LEASE_S
+from support.rig import numbers_in
+from support.service import wait_until
+from support.stand_in import Cue
+
+
+def redis_time(rig):
+    seconds, microseconds = rig.client.time()
+    return seconds + microseconds / 1e6
+
+
+def retries(rig):
+    return rig.metrics.registry.get_sample_value("pickapart_retries_total", {"feed": "files"}) or 0
+
+
+def start_a_slow_frame(rig):
+    rig.add_files([0], Cue.WAIT)
+    worker = rig.start_worker("fibers")
+    rig.work("segmentation"), rig.record(), rig.produce()
+    wait_until(rig.tries)
+    return worker
+
+
+@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_dead_workers_frame_is_redone_after_its_short_lease_despite_rqs_stale_locks(rig, fault):
+    for lock in ("rq:clean_registries:fibers", "rq:clean_started_registry:fibers"):
+        rig.client.set(lock, 1, ex=899)
+    worker = start_a_slow_frame(rig)
+    worker.send_signal(fault)
+    assert all(
+        end <= redis_time(rig) + LEASE_S for _, end in rig.client.zrange("rq:wip:fibers", 0, -1, withscores=True)
+    )
+    (rig.folder / "go").touch()
+    rig.work("fibers")
+    assert numbers_in(rig.results(count=1)) == [0]
+    wait_until(lambda: retries(rig) == 1)
+    worker.send_signal(signal.SIGCONT)  # a thawed worker commits late, and that changes nothing
+    worker.stop()
+    assert rig.count() == 1
+    wait_until(lambda: not rig.status().in_flight and not rig.client.keys("rq:job:*"))
+
+
+def test_a_slow_frame_is_not_taken_away_and_sigterm_lets_it_finish(rig):
+    worker = start_a_slow_frame(rig)
+    rig.work("fibers")
+    worker.terminate()
+    start = redis_time(rig)
+    wait_until(lambda: redis_time(rig) > start + 1.5 * LEASE_S)
+    (rig.folder / "go").touch()
+    assert worker.wait() == 0
+    assert numbers_in(rig.results(count=1)) == [0]
+    assert rig.tries() == [worker.pid]
+
+
+def test_sigterm_under_load_strands_no_job(rig):
+    rig.configure(files="window = 300")
+    rig.add_files(range(300))
+    rig.work("segmentation"), rig.record()
+    producer = rig.produce()
+    workers = [rig.start_worker("fibers") for _ in range(3)]
+    wait_until(lambda: rig.overview().workers["fibers"] == 3)
+    assert [worker.stop() for worker in workers] == [0, 0, 0]
+    assert not rig.keys() & {"rq:wip:fibers", "rq:queue:fibers:intermediate", "pickapart:handoff:fibers"}
+    assert rig.overview().workers["fibers"] == 0
+    rig.work("fibers"), producer.result()
+    assert numbers_in(rig.results()) == list(range(300))
+    assert retries(rig) == 0
+
+
+@pytest.mark.parametrize("cue", [Cue.CRASH, Cue.HANG, Cue.HANG_WITH_GIL])
+def test_a_frame_that_ends_workers_is_tried_three_times_and_fails_alone(rig, cue):
+    rig.configure(files="timeout_s = 1" if cue == Cue.HANG else "")
+    rig.add_files([0, 2]), rig.add_files([1], cue)
+    workers = [rig.start_worker("fibers", {"STALL_S": "5"} if cue == Cue.HANG_WITH_GIL else {}) for _ in range(4)]
+    rig.work("segmentation"), rig.record()
+    producer = rig.produce()
+    assert producer.result() == 1
+    assert numbers_in(rig.results()) == [0, "failed", 2]
+    assert rig.results()[1].error == "fibers was tried 3 times: its worker died or hung"
+    assert len(rig.tries()) == 3
+    for worker in (worker for worker in workers if worker.pid in rig.tries()):
+        assert worker.wait() != 0
+        assert cue != Cue.HANG or "feed files, frame 1" in worker.output
+    assert not rig.client.keys("rq:job:*") and not rig.client.exists("rq:failed:fibers")
+
+
+@pytest.mark.parametrize(
+    ("cue", "tries", "error"),
+    [
+        (Cue.RAISE, 3, "fibers was tried 3 times: ZeroDivisionError: on cue"),
+        (Cue.REFUSE, 1, "refused on cue"),
+        (Cue.NOT_A_NUMBER, 1, "the result is not valid"),
+    ],
+)
+def test_an_error_in_the_analysis_fails_its_frame_with_the_cause(rig, caplog, cue, tries, error):
+    rig.add_files([0], cue), rig.add_files([1])
+    rig.work(), rig.record(), rig.produce().result()
+    assert numbers_in(rig.results()) == ["failed", 1]
+    assert rig.results()[0].error.startswith(error)
+    assert (len(rig.tries()), retries(rig)) == (tries, tries - 1)
+    assert "feed files, frame 0" in caplog.text
+
+
+def test_a_job_left_between_the_wait_and_the_claim_is_done(rig):
+    rig.add_files([0])
+    producer = rig.produce()
+    wait_until(lambda: rig.client.lmove("rq:queue:segmentation", "pickapart:handoff:segmentation"))
+    rig.work(), rig.record(), producer.result()
+    assert numbers_in(rig.results()) == [0]

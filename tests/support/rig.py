@@ -1,0 +1,113 @@
+"""The service in pieces, around a real server: a feed `files` on a folder, and a live feed `camera`."""
+
+import contextlib
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+
+from pickapart.broker.overview import read_overview
+from pickapart.capture.adapters import open_source
+from pickapart.capture.live import LiveSender
+from pickapart.capture.producer import produce
+from pickapart.config.file import load_config
+from pickapart.recording.metrics import Metrics
+from pickapart.recording.recorder import Recorder
+from pickapart.recording.store import read_results, read_totals
+from pickapart.stages.workbench import Workbench
+from pickapart.stages.worker import Worker
+from support import stand_in
+from support.programs import PICKAPART
+from support.service import Process, RedisServer, wait_until
+
+STAGES = "segmentation", "fibers"
+
+
+class Rig(contextlib.ExitStack):
+    """`start_*` starts a process, and the other verbs a thread, which is quicker. All end with the `with` block."""
+
+    def __init__(self, folder, *server_settings):
+        super().__init__()
+        self.folder, self.path = folder, folder / "service.toml"
+        (folder / "in").mkdir()
+        self.redis = self.enter_context(RedisServer(*server_settings))
+        self.server, self.client = self.redis.server, self.redis.client
+        self.metrics = Metrics(self.overview)
+        self._threads = self.enter_context(ThreadPoolExecutor(32))
+        self.configure()
+
+    def configure(self, files="", camera=""):
+        """Each argument is more lines for that feed's table."""
+        self.path.write_text(
+            f'redis = "{self.redis.url}"\nport = 0\n'
+            f'[feeds.files]\nsource = "in"\nanalysis = "fibers"\n{files}\n'
+            f'[feeds.camera]\nsource = "push"\nanalysis = "fibers"\n{camera}\n'
+        )
+        self.config = load_config(self.path)
+
+    def add_files(self, numbers, cue=stand_in.Cue.NONE, side=8):
+        for number in numbers:
+            path = self.folder / "in" / f"{number:06d}.png"
+            cv2.imwrite(str(path), stand_in.pixels_of(number, cue, side))
+            os.utime(path, (1e9, 1e9))  # long settled
+
+    def start(self, *arguments, env=None):
+        return self.enter_context(Process(PICKAPART, *arguments, env=env))
+
+    def start_stand_in(self, *arguments, env=None):
+        return self.enter_context(Process(sys.executable, "-P", stand_in.__file__, *arguments, env=env))
+
+    def start_worker(self, stage, env=None):
+        return self.start_stand_in("worker", stage, self.redis.url, self.folder, env=env)
+
+    def in_thread(self, loop):
+        """The future of `loop(stop)`, with `.stop()`, which gives its result."""
+        stop = threading.Event()
+        future = self._threads.submit(loop, stop)
+        future.stop = lambda: stop.set() or future.result()
+        self.callback(future.stop)
+        return future
+
+    def work(self, *stages):
+        for stage in stages or STAGES:
+            bench = Workbench(self.server, stage, lambda _: stand_in.StandIn(self.folder))
+            self.in_thread(Worker(self.server, stage, bench).work)
+
+    def record(self, name="files", observers=()):
+        feed, folder = self.config.feeds[name], self.config.folder_of(name)
+        return self.in_thread(Recorder(self.server, name, feed, folder, self.metrics, observers).record)
+
+    def produce(self, once=True, folder=None):
+        feed, folder = self.config.feeds["files"], folder or self.config.folder_of("files")
+        return self.in_thread(lambda stop: produce(self.server, "files", feed, open_source(feed), folder, stop, once))
+
+    def camera(self):
+        return LiveSender(self.server, "camera", self.config.feeds["camera"])
+
+    def overview(self):
+        return read_overview(self.server, self.config.feeds)
+
+    def status(self, name="files"):
+        return self.overview().feeds[name]
+
+    def count(self, name="files"):
+        return sum(read_totals(self.config.folder_of(name)).frames.values())
+
+    def results(self, name="files", count=0):
+        """Once there are `count`."""
+        wait_until(lambda: self.count(name) >= count, f"{count} results")
+        return list(read_results(self.config.folder_of(name)))
+
+    def tries(self):
+        """The process id of each try of a frame with a cue."""
+        return [int(path.name.split("-")[1]) for path in self.folder.glob("try-*")]
+
+    def keys(self):
+        return {key.decode() for key in self.client.keys()}
+
+
+def numbers_in(results):
+    """What `stand_in.pixels_of` wrote into each frame, or the status of one that was not analysed."""
+    return [round(result.fibers[0].length_px) if result.status == "ok" else result.status for result in results]
