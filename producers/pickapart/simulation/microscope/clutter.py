@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pickapart.images.coverage import cover
+from pickapart.simulation.camera import smooth_noise
 from pickapart.simulation.microscope.chance import grain, log_uniform, wobble
 from pickapart.simulation.microscope.courses import Course, sleeves, walk, wander
 from pickapart.simulation.microscope.specimens import Specimen
@@ -152,17 +153,19 @@ def _plate(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: 
 
 def _smear(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: float) -> None:
     """Torn adhesive or a stain: a patch of soft folds and wisps with no outline."""
-    length = int(log_uniform(rng, 40, 300))
-    points, reach = walk(wander(rng, length, 250, 60)), log_uniform(rng, 12, 45)
-    stretch, size, strength = log_uniform(rng, 1, 5), log_uniform(rng, 6, 16), contrast * rng.uniform(0.15, 0.7)
+    length, reach = int(log_uniform(rng, 50, 400)), int(log_uniform(rng, 12, 45))
+    shape, size = (2 * reach + 1, length), log_uniform(rng, 6, 18)
+    coarse = (size, size * log_uniform(rng, 1.2, 5))
+    folds = smooth_noise(rng, shape, coarse) + rng.uniform(0.05, 0.3) * smooth_noise(rng, shape, size / 1.5)
+    beyond = folds / (np.hypot(*np.gradient(folds)) + 0.4 / size)  # about the pixels from a fold's crest
+    wisps = np.where(beyond > 0, np.exp(-np.abs(beyond) / rng.uniform(1, 4)), np.exp(-np.abs(beyond) / 0.8))
+    levels = wisps * np.clip(0.4 + 0.45 * smooth_noise(rng, shape, coarse), 0, None) + rng.uniform(0, 0.12) * folds
+    if rng.random() < 0.25:
+        levels = 0.5 * levels + rng.uniform(0, 0.3) + 0.12 * smooth_noise(rng, shape, (2.5, 5))
+    levels *= np.outer(np.hanning(shape[0]), np.hanning(length)) ** 0.6 * contrast * rng.uniform(0.2, 0.8)
+    points = walk(wander(rng, length, 250, 60))
     for near in sleeves(Course(points - points[length // 2] + place, 0), reach, stage.light.shape):
-        taper = np.sin(np.pi * np.clip(near.along / length, 0, 1)) * (1 - (near.across / reach) ** 2) ** 2
-        x = near.along / (size * stretch)
-        y = near.across / size + (0.5 * wobble(rng, length, 2 * size))[near.nearest]
-        folds = sum(grain(rng, x, y) for _ in range(3)) / 1.7
-        wisps = np.where(folds > 0, np.exp(-np.abs(folds) / 0.5), np.exp(-np.abs(folds) / 0.12))
-        wisps *= np.clip(0.3 + 0.5 * grain(rng, x, y), 0, None)
-        stage.light[near.rows, near.columns] += strength * taper * (wisps + 0.12 * folds)
+        stage.light[near.rows, near.columns] += levels[(near.across + reach).astype(int), near.nearest]
 
 
 def _scratch(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: float) -> None:

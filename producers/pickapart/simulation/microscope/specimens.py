@@ -73,7 +73,7 @@ SPECIMENS = {
     "textile": Specimen(
         count=6, length_px=(120, 900), diameter_px=(6, 19), curved=0.95, bend_px=(70, 500), kinked=0.25, looped=0.04,
         side_by_side=0.08, meeting=0.1, ribbons=0.35, rough=0.3, ground=(50, 75), contrast=(70, 220), core=(0, 0.3),
-        shaded=(0.45, 0.85), glow=(0.05, 0.4), shadow=(0.03, 0.25), depth=0.3, particles=22, specks=120, craters=3,
+        shaded=(0.5, 0.95), glow=(0.05, 0.4), shadow=(0.03, 0.25), depth=0.45, particles=22, specks=120, craters=3,
         scratches=4, smears=3, blur_px=(0.4, 0.8), noise=(1.2, 3), scan_lines=(0, 0.3),
     ),
     "nanowires": Specimen(
@@ -83,7 +83,7 @@ SPECIMENS = {
     ),
     "wires": Specimen(
         size=(1024, 768), count=16, length_px=(1500, 2500), diameter_px=(44, 46), curved=1, bend_px=(300, 2000),
-        side_by_side=0.1, rough=0.1, ground=(55, 80), contrast=(60, 100), core=(0.5, 0.8), shaded=(0.1, 0.5),
+        side_by_side=0.1, rough=0.25, ground=(55, 80), contrast=(60, 100), core=(0.5, 0.8), shaded=(0.1, 0.5),
         shadow=(0.05, 0.25), depth=0.7, particles=15, scratches=5, noise=(2, 4), scan_lines=(0, 0.3),
     ),
     "mat": Specimen(

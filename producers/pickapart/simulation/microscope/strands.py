@@ -25,6 +25,8 @@ class Build(NamedTuple):
     """The unevenness of the outline, in pixels."""
     texture: np.ndarray
     """The strength of streaks and pits, as a share of the contrast."""
+    crust: np.ndarray
+    """The strength of the bright and dark crumbs that stick to it."""
 
 
 def paint_fiber(
@@ -37,6 +39,7 @@ def paint_fiber(
     glow = stage.glow * rng.uniform(0, 1.3) * np.clip(0.7 + 0.4 * wobble(rng, len(facing), 80), 0, None)
     surround = min(rng.uniform(1.2, 3) * course.diameter + 4, 48) if stage.glow or stage.shadow else 2
     square, streak_px = rng.random() < stage.square_ends, log_uniform(rng, 2, 30)
+    sunk = rng.uniform(0, 1.5) * stage.shadow * (contrast < 0.6 * stage.ground)  # a dim fiber lies in others' shade
     for sleeve in sleeves(course, float(build.radius.max()) + surround, stage.light.shape):
         outside = _outside(rng, sleeve, build, square)
         lit = facing[sleeve.nearest] * np.sign(sleeve.across)
@@ -48,6 +51,7 @@ def paint_fiber(
         body = np.flatnonzero(outside < 0.5)
         on = Sleeve(*(values[body] for values in sleeve))
         level = _surface(rng, stage, on, build, outside[body], lit[body], core, streak_px)
+        level -= sunk * stage.ground
         behind[body] += np.minimum(0.5 - outside[body], 1) * (level - behind[body])
         stage.light[sleeve.rows, sleeve.columns] = behind
         stage.uppermost[on.rows, on.columns] = number
@@ -59,9 +63,9 @@ def _build(
     count, diameter = len(course.points), course.diameter
     width, fold, fold_contrast = np.ones(count), np.zeros(count), np.zeros(count)
     gain = np.exp((0.03 + lively * rng.uniform(0.1, 0.5)) * wobble(rng, count, rng.uniform(5, 14) * diameter + 15))
-    ragged, texture = np.zeros(count), np.full(count, rng.uniform(0, 0.05))
+    ragged, crust, texture = np.zeros(count), np.zeros(count), np.full(count, rng.uniform(0, 0.05))
     if ribbon:
-        pace = np.abs(1 + 0.8 * wobble(rng, count, 4 * diameter)) / (log_uniform(rng, 1.5, 9) * diameter)
+        pace = np.abs(1 + 0.8 * wobble(rng, count, 4 * diameter)) / (log_uniform(rng, 1.8, 12) * diameter)
         twist = rng.uniform(0, np.pi) + np.cumsum(pace)
         width = np.hypot(np.cos(twist), rng.uniform(0.3, 0.8) * np.sin(twist))
         width *= np.exp(rng.uniform(0.04, 0.16) * wobble(rng, count, 3 * diameter))
@@ -69,7 +73,7 @@ def _build(
         fold_contrast = rng.uniform(0.1, 0.7) * np.abs(np.sin(twist)) * (1 + 0.5 * wobble(rng, count, diameter))
         gain *= np.exp(0.25 * wobble(rng, count, 2 * diameter)) / width ** rng.uniform(0, 0.7)
         ragged += rng.uniform(0, 0.035) * diameter
-        texture += rng.uniform(0.02, 0.14)
+        texture += log_uniform(rng, 0.02, 0.14)
     if rough:
         from_end = np.minimum(np.arange(count), np.arange(count)[::-1])
         frayed = np.exp(-from_end / (rng.uniform(0.4, 1.5) * diameter))
@@ -77,9 +81,10 @@ def _build(
         width *= 1 + rng.uniform(-0.4, 0.5) * frayed + rng.uniform(0, 0.07) * wobble(rng, count, 2 * diameter)
         gain *= 1 + rng.uniform(-0.4, 0.8) * frayed
         ragged += worn * rng.uniform(0, 0.07) * min(diameter, 16)
-        texture += worn * rng.uniform(0.03, 0.16)
+        texture += worn * log_uniform(rng, 0.02, 0.14)
+        crust += worn * rng.uniform(0, 0.8) * (diameter > 20)
     radius = width / width.mean() * diameter / 2
-    parts = (radius, contrast * gain, fold, fold_contrast, ragged, texture)
+    parts = (radius, contrast * gain, fold, fold_contrast, ragged, texture, crust)
     return Build(*(values.astype(np.float32) for values in parts))
 
 
@@ -109,7 +114,7 @@ def _surface(
     """The levels of the pixels on a fiber."""
     radius = build.radius[on.nearest]
     steep = np.clip(1 + (outside + 0.4) / (radius + 0.4), 0, 1)
-    rim = steep ** (stage.rim_power * (1 - 0.35 * stage.shaded * lit))
+    rim = steep ** (stage.rim_power * (1 - 0.55 * stage.shaded * lit))
     shade = 1 - stage.shaded * (1 - lit * steep) / 2
     level = (core + (1 - core) * rim) * shade + 0.12 * stage.shaded * lit * steep * (1 - rim)
     if build.fold_contrast.any():
@@ -117,4 +122,7 @@ def _surface(
         ridge = np.exp(-(from_fold**2) / 2) - 0.35 * np.exp(-((from_fold - 2.2) ** 2) / 3)
         level += build.fold_contrast[on.nearest] * ridge
     level += build.texture[on.nearest] * grain(rng, on.along / streak_px, on.across / 2)
+    if build.crust.any():
+        crumbs = grain(rng, on.along / 5, on.across / 5)
+        level += build.crust[on.nearest] * np.sign(crumbs) * np.clip(np.abs(crumbs) - 1, 0, 1)
     return stage.ground + build.contrast[on.nearest] * level

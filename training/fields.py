@@ -1,0 +1,74 @@
+"""The fields that the network learns from: every simulated specimen, varied far beyond its preset."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from pickapart.simulation.microscope import SPECIMENS, Specimen
+from pickapart.simulation.microscope.chance import log_uniform
+
+FIELD_PX = 320
+SHARES = {"textile": 0.44, "glass": 0.1, "filter": 0.14, "nanowires": 0.1, "wires": 0.12, "mat": 0.1}
+CLUTTER = ("particles", "specks", "pores", "craters", "scratches", "smears", "plates")
+
+
+def random_specimen(rng: np.random.Generator) -> Specimen:
+    kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+    specimen = replace(SPECIMENS[kind], size=(FIELD_PX, FIELD_PX))
+    if kind in ("wires", "mat"):
+        diameter = log_uniform(rng, 22, 80) if kind == "wires" else log_uniform(rng, 5, 30)
+        spread = rng.uniform(1, 1.1 if rng.random() < 0.5 else 1.8)
+        layers = log_uniform(rng, 0.3, 1.6) if kind == "wires" else log_uniform(rng, 0.6, 2.8)
+        specimen = replace(
+            specimen,
+            count=min(int(layers * FIELD_PX / diameter) + 1, 50),
+            length_px=(500 + 4 * diameter, 700 + 8 * diameter),
+            diameter_px=(diameter / spread, diameter * spread),
+            bend_px=(8 * diameter, 2000),
+            depth=rng.uniform(0.2, 0.85),
+            core=(0.35, 1.05),
+            shadow=(0, 0.3) if rng.random() < 0.75 else (0, 0),
+            kinked=0.1,
+        )
+    else:
+        zoom = log_uniform(rng, 0.55, 2.5) if rng.random() < 0.3 else 1
+        thinnest, thickest = specimen.diameter_px
+        specimen = replace(
+            specimen,
+            count=0 if rng.random() < 0.04 else int(log_uniform(rng, 2, 14) / max(zoom, 1)) + 1,
+            length_px=(30 * zoom, 500 * zoom) if rng.random() < 0.4 else (200, 700),
+            diameter_px=(max(0.7 * thinnest * zoom, 1.4), 1.15 * thickest * zoom),
+            side_by_side=0.15,
+            meeting=0.15,
+            curved=max(specimen.curved, 0.4),
+        )
+    clutter = {name: getattr(specimen, name) * log_uniform(rng, 0.7, 5) for name in CLUTTER}
+    for name, most in zip(CLUTTER, (100, 600, 2500, 15, 30, 15, 12), strict=True):
+        if rng.random() < 0.08:
+            clutter[name] = most * rng.random()
+    specimen = replace(specimen, **clutter)  # type: ignore[arg-type]
+    if rng.random() < 0.15:
+        other = SPECIMENS[rng.choice(list(SPECIMENS))]
+        specimen = replace(specimen, core=other.core, shaded=other.shaded, glow=other.glow, shadow=other.shadow)
+    elif rng.random() < 0.1:
+        specimen = replace(specimen, core=(1, 1.2))
+    if rng.random() < 0.2:
+        specimen = replace(specimen, noise=(0, 14), blur_px=(0.3, 1.8), scan_lines=(0, 4))
+    return replace(specimen, bits=4 if rng.random() < (0.4 if kind == "glass" else 0.04) else 8)
+
+
+def mistreat(rng: np.random.Generator, pixels: np.ndarray) -> np.ndarray:
+    """What detectors and file formats do to a picture: a bent response, smoothing, sharpening, compression."""
+    levels = pixels.astype(np.float32)
+    if rng.random() < 0.3:
+        levels = 255 * (levels / 255) ** log_uniform(rng, 0.6, 1.5)
+    if rng.random() < 0.3:
+        levels = cv2.GaussianBlur(levels, (5, 5), rng.uniform(0.3, 0.9), sigmaY=rng.uniform(0.3, 0.7))
+    elif rng.random() < 0.15:
+        levels += rng.uniform(0.2, 1) * (levels - cv2.GaussianBlur(levels, (0, 0), 1.2))
+    pixels = np.rint(levels).clip(0, 255).astype(np.uint8)
+    if rng.random() < 0.2:
+        _, packed = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))])
+        return np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE))
+    return pixels

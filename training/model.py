@@ -1,0 +1,47 @@
+"""The network: a U-shaped stack of convolutions over cells, sized to run at about 2,300 multiplications a pixel."""
+
+import torch
+from torch import nn
+
+from pickapart.fibers.network import BEARINGS, CELL_PX, CLEAR
+
+VOTE_CHANNELS = (CLEAR + 1) * BEARINGS
+PRIOR_LOG_ODDS = -4.5  # about one cell and bearing in a hundred holds a fiber
+
+
+def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+class Residual(nn.Sequential):
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return features + super().forward(features)
+
+
+class Network(nn.Module):
+    """Layers are named by their stride in pixels. Channel counts are multiples of 16, which OpenCV runs fastest."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.down4 = layer(CELL_PX**2, 32)
+        self.down8 = nn.Sequential(layer(32, 48, stride=2), Residual(layer(48, 48)))
+        self.down16 = nn.Sequential(layer(48, 64, stride=2), Residual(layer(64, 64)))
+        self.down32 = nn.Sequential(layer(64, 64, stride=2), Residual(layer(64, 64), layer(64, 64)))
+        self.up16 = Residual(layer(64, 64))
+        self.lift16 = nn.Conv2d(64, 48, 1)
+        self.up8 = layer(48, 32)
+        self.up4 = nn.Sequential(layer(32, 32), layer(32, 48, size=1))
+        self.enlarge = nn.Upsample(scale_factor=2)
+        self.head = nn.Conv2d(48, 32, 1)
+        with torch.no_grad():
+            self.head.weight *= 0.2
+            self.head.bias[:BEARINGS] = PRIOR_LOG_ODDS
+
+    def forward(self, cells: torch.Tensor) -> torch.Tensor:
+        at4 = self.down4(cells)
+        at8 = self.down8(at4)
+        at16 = self.down16(at8)
+        at16 = self.up16(at16 + self.enlarge(self.down32(at16)))
+        at8 = self.up8(at8 + self.enlarge(self.lift16(at16)))
+        return self.head(self.up4(at4 + self.enlarge(at8)))
