@@ -1,28 +1,97 @@
-"""A models folder: one file a part, named after it."""
+"""A models folder: one picture or DXF drawing a part, named after it."""
 
+import io
 from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from pickapart.images.decoding import decode_pages
 from pickapart.images.files import is_picture
-from pickapart.records.errors import FrameError, UsageError
+from pickapart.records.errors import PickapartError, UsageError
+
+CROP_KEY = "pickapart-crop"
+PNG_SIGNATURE = b"\x89PNG"
+
+
+class Crop(msgspec.Struct, frozen=True):
+    """Where in its frame a model's picture was cut, so that any later calibration can correct it."""
+
+    corner: tuple[int, int]
+    frame_size: tuple[int, int]
+
+
+class ModelPicture(NamedTuple):
+    pixels: np.ndarray
+    is_drawn: bool = False
+    """A drawing has no lens or tilt to correct."""
+    crop: Crop | None = None
+
+
+def is_drawing(path: Path) -> bool:
+    return path.suffix.lower() == ".dxf" and not path.name.startswith(".")
+
+
+def list_models(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if (is_picture(path) or is_drawing(path)) and not path.is_dir()]
 
 
 def read_model_files(folder: Path) -> dict[str, bytes]:
     """The bytes of each model file, by file name, as a recipe carries them."""
     try:
-        files = {path.name: path.read_bytes() for path in sorted(folder.iterdir()) if is_picture(path)}
+        files = {path.name: path.read_bytes() for path in list_models(folder)}
     except OSError as error:
-        raise UsageError(f"cannot read the models in {folder}: {error.strerror}") from error
+        raise UsageError(f"cannot read the models in {error.filename}: {error.strerror}") from error
     if not files:
         raise UsageError(f"{folder} holds no model: it needs one picture or DXF drawing a part")
+    named: dict[str, str] = {}
+    for name in files:
+        if (other := named.setdefault(Path(name).stem, name)) != name:
+            raise UsageError(f"{other} and {name} in {folder} are both the model {Path(name).stem}: remove one")
     return files
+
+
+def open_model(name: str, data: bytes, pixel_mm: float | None) -> ModelPicture:
+    """One model file, by its file name. A drawing is drawn at `pixel_mm`."""
+    if not is_drawing(Path(name)):
+        try:
+            return ModelPicture(next(decode_pages(data, name)), crop=_read_crop(data))
+        except PickapartError as error:
+            raise UsageError(f"model {error}") from error
+    if pixel_mm is None:
+        raise UsageError(f"model {name} is a drawing, which needs a calibration or a pixel size")
+    from pickapart.drawings.parts import draw_part, read_part
+
+    try:
+        return ModelPicture(draw_part(read_part(data), pixel_mm)[0], is_drawn=True)
+    except UsageError as error:
+        raise UsageError(f"model {name}: {error}") from error
 
 
 def model_pictures(files: dict[str, bytes], pixel_size_um: float | None = None) -> dict[str, np.ndarray]:
     """Each model's grey picture, by the model's name."""
+    pixel_mm = pixel_size_um / 1000 if pixel_size_um else None
+    return {Path(name).stem: open_model(name, data, pixel_mm).pixels for name, data in files.items()}
+
+
+def encode_model(pixels: np.ndarray, crop: Crop | None) -> bytes:
+    """A PNG file that remembers its crop."""
+    from PIL import Image, PngImagePlugin
+
+    notes, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    if crop:
+        notes.add_text(CROP_KEY, msgspec.json.encode(crop).decode())
+    Image.fromarray(pixels).save(file, "PNG", pnginfo=notes)
+    return file.getvalue()
+
+
+def _read_crop(data: bytes) -> Crop | None:
+    if not data.startswith(PNG_SIGNATURE) or CROP_KEY.encode() not in data:
+        return None
+    from PIL import Image
+
     try:
-        return {Path(name).stem: next(decode_pages(data, name)) for name, data in files.items()}
-    except FrameError as error:
-        raise UsageError(f"model {error}") from error
+        return msgspec.json.decode(Image.open(io.BytesIO(data)).info.get(CROP_KEY, "null"), type=Crop | None)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"picture has a damaged {CROP_KEY} note ({error}): teach it again") from error
