@@ -1,17 +1,26 @@
-"""The steps of a parts feed."""
+"""The steps of a parts feed. Under a calibration they work in its plan, and the finds are restated at the end."""
 
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import asdict, replace
 
+from pickapart.analysis.calibrated import FromPlan, PlanModel
+from pickapart.calibration.plan import Plan, border_of
 from pickapart.config.recipe import Recipe
-from pickapart.images.models import model_pictures
-from pickapart.records.frame import Frame
+from pickapart.images.models import model_pictures, open_model
+from pickapart.records.errors import UsageError
+from pickapart.records.frame import Frame, Region
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
+from pickapart.records.shape import Shape
+from pickapart.segmentation.borders import follow_borders
 from pickapart.segmentation.parts import outline_parts, warm_outlines
+
+if TYPE_CHECKING:
+    from pickapart.picking import Picker
 
 
 class PartSteps:
@@ -19,26 +28,75 @@ class PartSteps:
     needs_pixels = False
 
     def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+        self.recipe, self._settings = recipe, recipe.matching
+        self._plan = Plan(recipe.calibration) if recipe.calibration else None
+        if self._plan:
+            self._region = _region_in(self._plan.calibration.frame_size, recipe.matching.region)
+            self._settings = replace(recipe.matching, region=self._plan.region_of(self._region))
 
     @cached_property
     def finder(self) -> Any:
-        pictures = model_pictures(self.recipe.models, self.recipe.pixel_size_um)
+        if self._plan:
+            pictures = {name: model.pixels for name, model in self._plan_models.items()}
+        else:
+            pictures = model_pictures(self.recipe.models, self.recipe.pixel_size_um)
         if self.recipe.method == "default":
             from pickapart.matching import PartFinder
 
-            return PartFinder(pictures, self.recipe.matching)
+            return PartFinder(pictures, self._settings)
         from pickapart.matching.published import PublishedFinder
 
         return PublishedFinder(pictures, self.recipe.method, self.recipe.published)
+
+    @cached_property
+    def shapes(self) -> dict[str, Shape]:
+        """In the pixels of the models' own pictures."""
+        if not self._plan:
+            return self.finder.shapes
+        return {name: self._plan_models[name].in_file(shape) for name, shape in self.finder.shapes.items()}
 
     def warm(self, second_stage: bool) -> None:
         warm_outlines()
         if second_stage:
             self.finder.warm()
+            self._picker.warm()
 
     def segment(self, picture: Picture) -> Outlines:
-        return outline_parts(picture.pixels, self.recipe.matching)
+        pixels = self._plan.rectify(picture.pixels) if self._plan else picture.pixels
+        if self.recipe.method == "default":
+            return outline_parts(pixels, self._settings)
+        return follow_borders(pixels, self._settings.region)
 
     def find(self, frame: Frame, outlines: Outlines, pixels: np.ndarray | None) -> dict[str, Any]:
-        return msgspec.structs.asdict(self.finder.match(outlines)) | {"region": outlines.region}
+        found = self.finder.match(outlines)
+        found = replace(found, parts=self._picker.add_picks(found.parts, outlines))
+        if self._plan:
+            return asdict(self._from_plan.findings(found)) | {"region": self._region}
+        return asdict(found) | {"region": outlines.region}
+
+    @cached_property
+    def _picker(self) -> "Picker":
+        from pickapart.picking import Picker
+
+        border = self._plan.from_frame(border_of(self._region)) if self._plan else None
+        return Picker(self.finder.shapes, self.recipe.gripper_px(), border)
+
+    @cached_property
+    def _plan_models(self) -> dict[str, PlanModel]:
+        assert self._plan is not None
+        return {
+            Path(name).stem: PlanModel(name, open_model(name, data, self.recipe.pixel_mm), self._plan)
+            for name, data in self.recipe.models.items()
+        }
+
+    @cached_property
+    def _from_plan(self) -> FromPlan:
+        assert self._plan is not None
+        return FromPlan(self._plan, self._plan_models, self.finder.shapes, self._region)
+
+
+def _region_in(frame_size: tuple[int, int], wanted: Region | None) -> Region:
+    (columns, rows), (x, y, width, height) = frame_size, wanted or (0, 0, *frame_size)
+    if x >= columns or y >= rows:
+        raise UsageError(f"the matching region starts at ({x}, {y}), outside the calibration's {columns}×{rows} frame")
+    return x, y, min(width, columns - x), min(height, rows - y)

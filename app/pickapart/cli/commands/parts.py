@@ -1,29 +1,66 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from pickapart.cli import options
+
+if TYPE_CHECKING:
+    from pickapart.config.feed import Feed
 
 PANEL = "Analyse files"
 
 
 def command(
     paths: options.Paths,
-    models: Annotated[Path, typer.Option(metavar="DIR", help="A folder with one picture or DXF drawing a part.")],
+    models: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder with one picture or DXF drawing a part.")
+    ] = None,
     jsonl: options.Jsonl = None,
     csv: options.Csv = None,
     overlays: options.Overlays = None,
     pixel_size: options.PixelSize = None,
-    method: Annotated[str, typer.Option(metavar="NAME", help="default, bhanu-ming or price.")] = "default",
+    calibration: Annotated[Path | None, typer.Option(metavar="FILE", help="From `pickapart calibrate`.")] = None,
+    gripper: Annotated[str | None, typer.Option(metavar="SIZE", help="Its diameter, such as 30mm or 40px.")] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take a feed's settings, where no option gives them.")
+    ] = None,
+    feed: Annotated[str | None, typer.Option(metavar="NAME", help="Which feed, if the config has several.")] = None,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help="default, bhanu-ming or price.")] = None,
     jobs: options.Jobs = None,
 ) -> None:
     """Find known parts in pictures."""
-    from pickapart.cli.oneshot import Outputs, find_files, run_files
-    from pickapart.config.recipe import Recipe
-    from pickapart.images.models import read_model_files
-    from pickapart.images.units import parse_pixel_size
+    from msgspec.structs import replace
 
-    pixel_size_um = None if pixel_size is None else parse_pixel_size(pixel_size)
-    recipe = Recipe(analysis="parts", method=method, pixel_size_um=pixel_size_um, models=read_model_files(models))
-    raise typer.Exit(run_files(find_files(paths, leave_out=models), recipe, Outputs(jsonl, csv, overlays), jobs))
+    from pickapart.cli.oneshot import Outputs, find_files, run_files
+    from pickapart.records.errors import UsageError
+
+    if not config and (feed or not models):
+        raise UsageError(
+            "--feed needs --config" if feed else "give the parts to look for: --models DIR, or --config FILE"
+        )
+    given: dict[str, Any] = {"models": models, "gripper": gripper, "method": method}
+    given = {name: value for name, value in given.items() if value is not None}
+    if calibration or pixel_size is not None:  # either one replaces the feed's scale
+        given |= {"calibration": calibration, "pixel_size": pixel_size}
+    settings = replace(_parts_feed(config, feed), **given)
+    recipe = settings.recipe()
+    files = find_files(paths, leave_out=settings.models)
+    raise typer.Exit(run_files(files, recipe, Outputs(jsonl, csv, overlays), jobs))
+
+
+def _parts_feed(config: Path | None, name: str | None) -> "Feed":
+    from pickapart.config.feed import Feed
+    from pickapart.records.errors import UsageError
+
+    if config is None:
+        return Feed(source=".", analysis="parts")
+    from pickapart.config.file import load_config
+
+    named = load_config(config).select([name] if name else None)
+    feeds = {key: feed for key, feed in named.items() if feed.analysis == "parts"}
+    if not feeds:
+        raise UsageError(f"{config} has no parts feed" + (f" named {name}" if name else ""))
+    if len(feeds) > 1:
+        raise UsageError(f"{config} has several parts feeds: choose one of {', '.join(feeds)} with --feed")
+    return next(iter(feeds.values()))

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from support.picks import as_part, is_alone, lying_on, polygon_of, wire_across
+
+from pickapart.config.matching import MatchSettings
+from pickapart.config.recipe import Recipe
+from pickapart.picking import Picker, grip_of
+from pickapart.records.errors import UsageError
+from pickapart.segmentation.parts import outline_parts
+from pickapart.simulation.belt import BACK_LIT, FRONT_LIT, Look, Mix, Placement, catalogue, draw_scene, random_scene
+
+SHAPES = catalogue()
+PICKER = Picker(SHAPES, gripper_px=60)
+SEEDS, LOOKS = st.integers(0, 10_000), st.sampled_from([BACK_LIT, FRONT_LIT, Look(wear_px=2)])
+
+
+def picks_in(scene, parts=None, settings=None):
+    parts = [as_part(truth) for truth in parts or scene.parts]
+    return [part.pick for part in PICKER.add_picks(parts, outline_parts(scene.pixels, settings))]
+
+
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_the_pick_point_lies_deep_in_the_part(shape):
+    x, y, radius = grip_of(shape)
+    polygon = shapely.Polygon(shape.rings[0], shape.rings[1:])
+    assert polygon.contains(shapely.Point(x, y))
+    assert polygon.boundary.distance(shapely.Point(x, y)) == pytest.approx(radius, abs=1)
+    assert radius > 0.85 * shapely.maximum_inscribed_circle(polygon).length - 1
+
+
+@given(SEEDS, LOOKS)
+def test_no_part_is_free_with_something_on_it_and_lone_silhouettes_are(seed, look):
+    scene = random_scene(SHAPES, seed, 5, look=look, mix=Mix(scrap=2, heaping=0.4, face_down=0.3))
+    picks = picks_in(scene)
+    for index, (truth, pick) in enumerate(zip(scene.parts, picks, strict=True)):
+        assert not (pick.free and lying_on(truth, scene))
+        assert pick.free or not (look == BACK_LIT and is_alone(truth, scene))
+        assert all(other < index and index in picks[other].below for other in pick.above)
+        for other, thing in enumerate(scene.parts):
+            if other != index and look != Look(wear_px=2):
+                gap = polygon_of(truth).distance(polygon_of(thing))
+                assert other in pick.touches if gap < 0.5 else gap < 4 or other not in pick.touches
+    ready = [pick.ready for pick in sorted(picks, key=lambda pick: pick.rank)]
+    assert ready == sorted(ready, reverse=True)
+    assert sorted(pick.rank for pick in picks) == [1, 2, 3, 4, 5]
+
+
+@given(SEEDS, LOOKS, st.sampled_from([2, 3, 8]))
+def test_a_part_with_a_wire_across_it_is_not_free(seed, look, width_px):
+    rng = np.random.default_rng(seed)
+    part = Placement(SHAPES[rng.choice(list(SHAPES))], 320, 240, rng.uniform(0, 360))
+    scene = draw_scene([part, wire_across(part, width_px, rng.uniform(0, 180))], look=look, seed=seed)
+    assert not (picks_in(scene)[0].free and lying_on(scene.parts[0], scene))
+
+
+def test_front_light_shows_which_part_is_on_top_and_back_light_does_not():
+    crossed = [
+        Placement(SHAPES["spanner"], 320, 240, 10, identity=1),
+        Placement(SHAPES["saw"], 320, 240, 100, identity=5),
+    ]
+    lower, upper = picks_in(draw_scene(crossed, look=FRONT_LIT))
+    assert (upper.free, upper.above, upper.rank) == (True, (0,), 1)
+    assert (lower.free, lower.below, lower.room) == (False, (1,), False)
+    for index, pick in enumerate(picks_in(draw_scene(crossed))):
+        assert (pick.free, pick.touches, pick.above) == (False, (1 - index,), ())
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+@pytest.mark.parametrize(("x", "has_room"), [(385, False), (420, True)])
+def test_the_gripper_has_room_only_clear_of_known_and_unknown_neighbours(is_known, x, has_room):
+    scene = draw_scene([Placement(SHAPES["link"], 330, 240, 90), Placement(SHAPES["washer"], x, 240)])
+    pick = picks_in(scene, scene.parts[: 1 + is_known], MatchSettings(region=(100, 50, 500, 400)))[0]
+    assert pick.clearance_px == pytest.approx(polygon_of(scene.parts[1]).distance(shapely.Point(pick.x, pick.y)), abs=1)
+    assert (pick.free, pick.room) == (True, has_room)
+
+
+def test_a_part_at_the_border_is_not_free():
+    (pick,) = picks_in(draw_scene([Placement(SHAPES["spanner"], 60, 240)]))
+    assert not pick.in_view and not pick.free
+
+
+def test_a_gripper_is_given_in_pixels_or_with_a_scale():
+    assert Recipe(analysis="parts", gripper="40 px").gripper_px() == 40
+    assert Recipe(analysis="parts", gripper="3cm", pixel_size_um=500).gripper_px() == 60
+    for gripper, words in ("30mm", "needs a calibration"), ("30", "a number and a unit"), ("3kg", "mm or px"):
+        with pytest.raises(UsageError, match=words):
+            Recipe(analysis="parts", gripper=gripper)

@@ -1,0 +1,90 @@
+"""Matching in a calibration's plan: models are brought into it, and finds back to the frame and on to the robot."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from pickapart.calibration.plan import Plan
+from pickapart.geometry.curves import area_and_centroid, resample
+from pickapart.geometry.poses import as_transform, pose_of, transform_points
+from pickapart.images.models import Crop, ModelPicture
+from pickapart.records.errors import UsageError
+from pickapart.records.frame import Region
+from pickapart.records.parts import Part, PartFindings, Unknown
+from pickapart.records.shape import Shape
+
+FIT_STEP_PX = 10  # between the points of an outline that fix the nearest affine map
+LEAST_UNKNOWN_PX = 20.0  # less than this of an object is in view, and the rest is the border's pixels repeated
+
+
+class PlanModel:
+    """A model's picture as the plan would show it. A photograph with no note of its crop is taken from mid-frame."""
+
+    def __init__(self, name: str, picture: ModelPicture, plan: Plan) -> None:
+        self._plan, self._is_drawn, self.pixels = plan, picture.is_drawn, picture.pixels
+        if picture.is_drawn:
+            return
+        frame_size, size = plan.calibration.frame_size, picture.pixels.shape[::-1]
+        middle = (frame_size[0] - size[0]) // 2, (frame_size[1] - size[1]) // 2
+        crop = picture.crop or Crop(middle, frame_size if min(middle) >= 0 else size)
+        if crop.frame_size != frame_size:
+            sizes = "{}×{} frame, but the calibration is for {}×{}".format(*crop.frame_size, *frame_size)
+            raise UsageError(f"model {name} is from a {sizes}")
+        self._corner = crop.corner
+        self.pixels, self._plan_corner = plan.rectify_patch(picture.pixels, crop.corner)
+
+    def to_file(self, points: np.ndarray) -> np.ndarray:
+        """From the pixels of `self.pixels` to those of the model's own picture."""
+        return points if self._is_drawn else self._plan.to_frame(points + self._plan_corner) - self._corner
+
+    def in_file(self, shape: Shape) -> Shape:
+        x, y = self.to_file(np.array([shape.centroid]))[0].tolist()
+        return replace(shape, rings=[self.to_file(ring) for ring in shape.rings], centroid=(x, y))
+
+
+class FromPlan:
+    """Restates what was found in the plan. `shapes` are those taught from the models' plan pictures."""
+
+    def __init__(self, plan: Plan, models: dict[str, PlanModel], shapes: dict[str, Shape], region: Region) -> None:
+        self._plan, self._shapes, self._region = plan, shapes, region
+        self._fits = {}
+        for name, shape in shapes.items():
+            points = resample(shape.rings[0], FIT_STEP_PX, closed=True)
+            in_file = models[name].to_file(np.vstack([shape.centroid, points]))
+            self._fits[name] = points, in_file[0], np.linalg.pinv(in_file[1:] - in_file[0])
+
+    def findings(self, found: PartFindings) -> PartFindings:
+        unknown = found.unknown and [seen for thing in found.unknown if (seen := self._unknown(thing))]
+        return replace(found, parts=[self._part(part) for part in found.parts], unknown=unknown)
+
+    def _part(self, part: Part) -> Part:
+        assert part.pick is not None
+        plan, (points, centroid, solver) = self._plan, self._fits[part.model]
+        in_plan = np.vstack([(part.x, part.y), (part.pick.x, part.pick.y), transform_points(part.transform, points)])
+        in_frame, (middle_mm, pick_mm) = plan.to_frame(in_plan), plan.to_robot(in_plan[:2]).round(4).tolist()
+        linear = (solver @ (in_frame[2:] - in_frame[0])).T
+        transform = np.column_stack([linear, in_frame[0] - linear @ centroid])
+        (angle, scale, _), ((x, y), (pick_x, pick_y)) = pose_of(transform), in_frame[:2].round(4).tolist()
+        symmetry = self._shapes[part.model].symmetry
+        period = 360 / symmetry if symmetry else 0
+        clearance_mm = round(part.pick.clearance_px * plan.calibration.pixel_mm, 2)
+        return replace(
+            part,
+            x=x,
+            y=y,
+            angle_deg=period and round(angle, 4) % period,
+            scale=round(scale, 5),
+            transform=as_transform(transform),
+            x_mm=middle_mm[0],
+            y_mm=middle_mm[1],
+            robot_angle_deg=period and round(plan.robot_angle(part.angle_deg), 4) % period,
+            pick=replace(part.pick, x=pick_x, y=pick_y, x_mm=pick_mm[0], y_mm=pick_mm[1], clearance_mm=clearance_mm),
+        )
+
+    def _unknown(self, thing: Unknown) -> Unknown | None:
+        x, y, width, height = self._region
+        outline = self._plan.to_frame(np.array(thing.outline)).clip((x, y), (x + width - 1, y + height - 1))
+        area, whole = area_and_centroid([outline])[0], area_and_centroid([np.array(thing.outline)])[0]
+        if area < min(LEAST_UNKNOWN_PX, whole / 2):
+            return None
+        points = [(x, y) for x, y in outline.round(1).tolist()]
+        return replace(thing, outline=points, area_px=round(thing.area_px * area / (whole or 1), 1))
