@@ -3,18 +3,49 @@
 from pathlib import Path
 
 from pickapart.capture.source import FileSource, LiveSource
+from pickapart.config.conveyor import VIDEO_SUFFIXES, is_video
 from pickapart.config.feed import Feed
+from pickapart.config.file import names_a_path
 from pickapart.records.errors import UsageError
 
 
 def open_source(feed: Feed) -> FileSource | LiveSource:
     """Raises UsageError for a source that can never work. Devices are opened later, when frames are asked for."""
-    if feed.source.startswith("simulated:"):
-        from pickapart.capture.simulated import SimulatedSource
+    if names_a_path(feed.source):
+        return _open_path(feed)
+    match feed.source.partition(":")[0].lower():
+        case "simulated":
+            from pickapart.capture.simulated import SimulatedSource
 
-        return SimulatedSource(feed)
-    if Path(feed.source).is_dir():
+            return SimulatedSource(feed)
+        case "rtsp" | "rtsps":
+            from pickapart.capture.streams import RtspCamera
+
+            return RtspCamera(feed.source, feed.camera)
+        case "camera":
+            from pickapart.capture.streams import UsbCamera
+
+            return UsbCamera(feed.source, feed.camera)
+        case "genicam":
+            from pickapart.capture.gentl import GenicamCamera
+
+            return GenicamCamera(feed.source, feed.camera)
+        case scheme:
+            raise UsageError(f"a source cannot start with `{scheme}:`, only with rtsp://, camera: or genicam:")
+
+
+def _open_path(feed: Feed) -> FileSource:
+    path = Path(feed.source)
+    if path.is_dir():
         from pickapart.capture.folder import FolderSource
 
         return FolderSource(feed)
-    raise UsageError(f"there is no source {feed.source}")
+    if not path.exists():
+        if "@" in feed.source or "=" in feed.source:
+            raise UsageError("the source is no folder or file; if it is a URL, it must start with rtsp://")
+        raise UsageError(f"there is no folder or video file {path}")
+    if not is_video(feed.source):
+        raise UsageError(f"{path} is neither a folder nor a video file ({', '.join(sorted(VIDEO_SUFFIXES))})")
+    from pickapart.capture.video import VideoSource
+
+    return VideoSource(path)

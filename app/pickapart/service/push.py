@@ -1,0 +1,47 @@
+"""Frames from a program of your own, such as one that drives a camera's SDK."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from pickapart.capture.live import LiveSender
+from pickapart.config.file import PUSH, load_config
+from pickapart.images.grey import as_grey
+from pickapart.records.errors import UsageError
+from pickapart.records.frame import Frame
+from pickapart.records.picture import Picture
+from pickapart.service.server import join, url_of
+
+
+class PushedFeed:
+    def __init__(self, sender: LiveSender) -> None:
+        self._sender = sender
+
+    def send(self, image: np.ndarray, captured_at: datetime | None = None) -> bool:
+        """Send a grey or RGB image, which may be reused at once. It never waits: False says that it was dropped.
+
+        `captured_at` is now unless given. One with no time zone is local time.
+        """
+        moment = (captured_at or datetime.now(UTC)).astimezone(UTC)
+        frame = Frame(source=PUSH, captured_at=moment, pixel_size_um=self._sender.feed.pixel_size_um)
+        return self._sender.send(Picture(frame, as_grey(image)))
+
+
+@contextmanager
+def open_feed(config_file: str | Path, name: str) -> Iterator[PushedFeed]:
+    """Be the producer of a feed whose `source` is "push", in a service that is running.
+
+        with open_feed("line.toml", "belt") as feed:
+            feed.send(camera.grab())
+
+    Leaving waits until the results are stored, for ten seconds at most.
+    """
+    config = load_config(Path(config_file))
+    feed = config.select([name])[name]
+    if feed.source != PUSH:
+        raise UsageError(f'the feed {name} has a source of its own: set source = "{PUSH}" to send it frames')
+    with closing(join(url_of(config))) as server, LiveSender(server, name, feed) as sender:
+        yield PushedFeed(sender)

@@ -1,0 +1,179 @@
+"""GenICam cameras (GigE Vision, USB3 Vision, CoaXPress), through harvesters and their maker's GenTL producer."""
+
+import importlib.util
+import os
+import threading
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from pickapart.capture.camera import POLL_S, STALE_S, Camera, CameraLost, Device, Shot
+from pickapart.config.conveyor import CameraSettings
+from pickapart.config.spelling import suggest
+from pickapart.records.errors import UsageError
+
+PATH_VARIABLE = "GENICAM_GENTL64_PATH"
+NAMES = ("serial_number", "user_defined_name", "id_")
+BUFFERS = 8
+TO_GREY = {
+    "Mono": None,
+    "RGBa": cv2.COLOR_RGBA2GRAY,
+    "BGRa": cv2.COLOR_BGRA2GRAY,
+    "RGB": cv2.COLOR_RGB2GRAY,
+    "BGR": cv2.COLOR_BGR2GRAY,
+    "BayerRG": cv2.COLOR_BayerRGGB2GRAY,
+    "BayerBG": cv2.COLOR_BayerBGGR2GRAY,
+    "BayerGR": cv2.COLOR_BayerGRBG2GRAY,
+    "BayerGB": cv2.COLOR_BayerGBRG2GRAY,
+}
+
+
+class GenicamCamera(Camera):
+    """`genicam:NAME`, by serial number, user-defined name or id. `genicam:` alone means the only camera."""
+
+    def __init__(self, source: str, settings: CameraSettings) -> None:
+        super().__init__(source, settings)
+        if importlib.util.find_spec("harvesters") is None:
+            raise UsageError("a GenICam camera needs an extra: pip install 'pickapart[genicam]'")
+        folders = filter(None, os.environ.get(PATH_VARIABLE, "").split(os.pathsep))
+        found = [driver for folder in folders for driver in sorted(Path(folder).glob("*.cti"))]
+        self._drivers = [settings.driver] if settings.driver else found
+        if not self._drivers:
+            raise UsageError(f"no GenTL producer is on {PATH_VARIABLE}: set camera.driver to the maker's .cti file")
+        if not self._drivers[0].is_file():
+            raise UsageError(f"there is no GenTL producer {self._drivers[0]}")
+
+    def open(self) -> Device:
+        return _Acquisition(self._drivers, self.name.partition(":")[2].strip(), self.settings)
+
+
+class _Acquisition(Device):
+    """Open it off the main thread, where harvesters would take over Ctrl-C."""
+
+    def __init__(self, drivers: list[Path], name: str, settings: CameraSettings) -> None:
+        from genicam import genapi, gentl
+
+        self._errors = (gentl.GenericException, genapi.GenericException)
+        try:
+            with ExitStack() as stack:
+                self._camera = _connect(drivers, name, stack)
+                self._features = self._camera.remote_device.node_map
+                for feature, value in settings.features.items():
+                    _set_feature(self._features, feature, value)
+                self.awaits_trigger = (
+                    self._features.has_node("TriggerMode") and self._features.TriggerMode.value == "On"
+                )
+                self._camera.num_buffers = max(BUFFERS, self._camera.min_num_buffers)
+                self._camera.timeout_period_on_update_event_data_call = round(POLL_S * 1000)
+                self._camera.start()
+                self._stack = stack.pop_all()
+        except self._errors as error:
+            raise CameraLost(_cause(error)) from error
+        self._last_read = time.monotonic()
+
+    def read(self) -> Shot | None:
+        try:
+            buffer = self._camera.try_fetch(timeout=POLL_S)
+            if time.monotonic() - self._last_read > 2 * POLL_S + STALE_S:  # this process was held up
+                for _ in range(self._camera.num_buffers):
+                    if buffer:
+                        buffer.queue()
+                        buffer = self._camera.try_fetch(timeout=POLL_S)
+            if buffer is None:
+                if self.awaits_trigger:  # silence is no sign of a lost camera, but an unanswered question is
+                    self._features.TriggerMode.to_string(False, True)
+                return None
+            with buffer:
+                return self._shot(buffer)
+        except self._errors as error:
+            raise CameraLost(_cause(error)) from error
+        finally:
+            self._last_read = time.monotonic()
+
+    def close(self) -> None:
+        with suppress(*self._errors):  # a lost camera cannot be told to stop
+            self._stack.close()
+
+    def _shot(self, buffer: Any) -> Shot:
+        start, stamp_s = time.perf_counter(), None
+        with suppress(*self._errors):  # not every camera has a clock
+            stamp_s = buffer.timestamp_ns / 1e9
+        image = buffer.payload.components[0]
+        pixels = as_grey_pixels(image.data, image.data_format, image.height, image.width)
+        return Shot(pixels, stamp_s, time.perf_counter() - start)
+
+
+def as_grey_pixels(data: np.ndarray, pixel_format: str, rows: int, columns: int) -> np.ndarray:
+    """A copy, since the driver takes its buffer back. Rows may be padded."""
+    family = next((family for family in TO_GREY if pixel_format.startswith(family)), None)
+    if family is None or data.dtype not in (np.uint8, np.uint16) or "Planar" in pixel_format:
+        raise UsageError(f"the pixel format {pixel_format} cannot be read: set the feature PixelFormat to Mono8")
+    channels = len(family) if family.startswith(("RGB", "BGR")) else 1
+    lines = data[: len(data) // rows * rows].reshape(rows, -1)
+    image, code = lines[:, : columns * channels].reshape(rows, columns, channels), TO_GREY[family]
+    return image[..., 0].copy() if code is None else cv2.cvtColor(image, code)
+
+
+class _Drivers:
+    """A process can load a GenTL producer only once, so feeds share it."""
+
+    lock = threading.RLock()
+    harvester: Any = None
+    users = 0
+
+    @classmethod
+    def release(cls) -> None:
+        with cls.lock:
+            cls.users -= 1
+            if not cls.users:
+                harvester, cls.harvester = cls.harvester, None
+                harvester.reset()
+
+
+def _connect(drivers: list[Path], name: str, stack: ExitStack) -> Any:
+    from harvesters.core import Harvester
+
+    with _Drivers.lock:
+        _Drivers.users += 1
+        stack.callback(_Drivers.release)
+        if _Drivers.harvester is None:  # listing the cameras again would close those that are open
+            _Drivers.harvester = Harvester()
+            for driver in drivers:
+                _Drivers.harvester.add_file(str(driver))
+            _Drivers.harvester.update()
+        found = [info.property_dict for info in _Drivers.harvester.device_info_list]
+        named = [index for index, info in enumerate(found) if not name or name in map(info.get, NAMES)]
+        listed = ", ".join(f"genicam:{info['serial_number']} ({info['display_name']})" for info in found)
+        if len(named) > 1:
+            raise UsageError(f"there are several cameras, so name one: {listed}")
+        if not named:
+            raise CameraLost(f"there is no such camera; there are {listed}" if found else "no camera is found")
+        camera = _Drivers.harvester.create(named[0])
+        stack.callback(camera.destroy)
+        return camera
+
+
+def _set_feature(features: Any, name: str, value: bool | float | str) -> None:
+    from genicam import genapi
+
+    if not features.has_node(name):
+        known = [node.node.name for node in features.nodes if node.node.is_feature()]
+        raise UsageError(f"the camera has no feature {name!r}; {suggest(name, known)}")
+    feature = features.get_node(name)
+    try:
+        if isinstance(feature, genapi.ICommand):
+            if value:
+                feature.execute()
+        else:
+            feature.from_string(str(int(value) if isinstance(value, bool) else value))
+    except (genapi.GenericException, AttributeError) as error:
+        choices = f"the choices are {', '.join(feature.symbolics)}" if hasattr(feature, "symbolics") else _cause(error)
+        raise UsageError(f"the camera refuses {name} = {value!r}: {choices}") from error
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).partition(" : ")[0].split())
