@@ -2,11 +2,23 @@
 
 from prometheus_client import CollectorRegistry
 
+from pickapart.config.conveyor import is_video
 from pickapart.config.feed import Feed
+from pickapart.config.file import names_a_path
 from pickapart.recording.hooks import Follower
 from pickapart.recording.store import Store
 
 
 def open_followers(name: str, feed: Feed, store: Store, registry: CollectorRegistry) -> list[Follower]:
     """In the order in which they get each result. All feeds share `registry`, which `/metrics` serves."""
-    return []
+    is_published = feed.publish.mqtt or feed.publish.tcp
+    if feed.analysis != "parts" or not (is_tracked(feed) or is_published):
+        return []
+    from pickapart.recording.picks import PickFollower
+
+    return [PickFollower(name, feed, is_tracked(feed), store, registry)]
+
+
+def is_tracked(feed: Feed) -> bool:
+    """By the source's name alone: a recorder on another machine cannot look at it."""
+    return feed.track if feed.track is not None else not names_a_path(feed.source) or is_video(feed.source)

@@ -1,0 +1,60 @@
+"""Results of a moving belt with no pictures behind them, so that thousands of parts pass in a second or two."""
+
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from pickapart.records.parts import Part
+from pickapart.records.picking import Pick
+from pickapart.records.result import Result
+
+START = datetime(2027, 1, 1, tzinfo=UTC)
+WIDTH, HEIGHT, RADIUS, RATE = 640, 480, 30, 30
+
+
+def part_at(x, y, model="key", angle_deg=0.0, free=True, coverage=None):
+    in_view = RADIUS < x < WIDTH - RADIUS
+    pick = Pick(x=x, y=y, rank=1, free=free and in_view, in_view=in_view, clearance_px=50)
+    pose = {"x": x, "y": y, "angle_deg": angle_deg, "scale": 1, "flipped": False, "transform": ((1, 0, x), (0, 1, y))}
+    return Part(model=model, **pose, coverage=coverage or (1 if pick.free else 0.5), confidence=1, pick=pick)
+
+
+def result_with(parts, sequence, late_s=0.0):
+    moment = START + timedelta(seconds=sequence / RATE + late_s)
+    frame = {"source": "belt", "feed": "belt", "run": "run", "sequence": sequence, "captured_at": moment}
+    return Result(**frame, status="ok", region=(0, 0, WIDTH, HEIGHT), parts=parts)
+
+
+def scattered(rng, count, spacing_px=90):
+    """Rows of x, y, model and angle, upstream of the frame. Model 0 is round."""
+    models = rng.integers(4, size=count)
+    places = -50 - rng.exponential(spacing_px, count).cumsum(), rng.uniform(40, HEIGHT - 40, count)
+    return np.column_stack([*places, models, rng.uniform(0, 360, count) * (models > 0)])
+
+
+def in_lanes(count, pitch_px, lanes):
+    """Like round parts, evenly spaced."""
+    return np.array([(-50 - pitch_px * (nth // lanes), 100 + 120 * (nth % lanes), 0, 0) for nth in range(count)], float)
+
+
+def play(things, rng, speed_px=20.0, stops=0.0, drops=0.0, misses=0.0, ghosts=0.0):
+    """Each result, with the row in `things` of each of its parts. The last four are chances a frame, or a sighting."""
+    travel, sequence, stopped, dropped, speed = 0.0, 0, 0, 0, speed_px
+    while travel + things[-1, 0] < 2 * WIDTH:
+        if not stopped and rng.random() < stops:
+            stopped, speed = rng.integers(1, 60), speed_px * rng.uniform(0.7, 1.3)
+        if not dropped and rng.random() < drops:
+            dropped = rng.integers(1, 9)
+        if not dropped:
+            rows = np.flatnonzero(np.abs(things[:, 0] + travel - WIDTH / 2) < WIDTH / 2 + 10)
+            rows = rows[rng.random(len(rows)) >= misses].tolist()
+            seen = things[rows] + rng.normal(0, 0.2, (len(rows), 4)) * (1, 1, 0, 1) + (travel, 0, 0, 0)
+            parts = [
+                part_at(x, y, f"model {model:.0f}", angle % 360 * (model > 0), free=row % 3 > 0)
+                for row, (x, y, model, angle) in zip(rows, seen.tolist(), strict=True)
+            ]
+            if rng.random() < ghosts:
+                parts.append(part_at(*rng.uniform(0, (WIDTH, HEIGHT)).tolist(), "model 1", coverage=0.2))
+            yield result_with(parts, sequence, rng.uniform(0, 0.01)), rows
+        travel, sequence = travel + speed * (not stopped), sequence + 1
+        stopped, dropped = max(stopped - 1, 0), max(dropped - 1, 0)

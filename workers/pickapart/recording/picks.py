@@ -1,0 +1,110 @@
+"""The follower of a parts feed: it tracks, counts and publishes."""
+
+import functools
+from contextlib import suppress
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from prometheus_client import CollectorRegistry, Counter, Gauge
+
+from pickapart.calibration.files import read_calibration
+from pickapart.config.feed import Feed
+from pickapart.publishing import open_publishers
+from pickapart.publishing.orders import order_for
+from pickapart.recording.hooks import Follower
+from pickapart.recording.store import Store
+from pickapart.records.result import Result
+from pickapart.tracking.saving import decode_state, encode_state
+from pickapart.tracking.tracker import Sighting, Tracker
+
+STATE_NAME = "tracker"
+
+
+class _Metrics(NamedTuple):
+    counted: Counter
+    picks: Counter
+    subscribers: Gauge
+
+
+@functools.cache
+def _metrics(registry: CollectorRegistry) -> _Metrics:
+    counted = "Tracked parts, each counted once"
+    picks = "Pick orders, by output and by whether anyone could be sent them"
+    subscribers = "TCP clients, or 1 for a connected MQTT broker"
+    return _Metrics(
+        Counter("pickapart_parts_counted", counted, ["feed", "model"], registry=registry),
+        Counter("pickapart_picks", picks, ["feed", "output", "status"], registry=registry),
+        Gauge("pickapart_pick_subscribers", subscribers, ["feed", "output"], registry=registry),
+    )
+
+
+class PickFollower(Follower):
+    """The tracker's state is stored before anything is counted or sent, so a restart repeats neither."""
+
+    def __init__(self, name: str, feed: Feed, is_tracked: bool, store: Store, registry: CollectorRegistry) -> None:
+        self._name, self._is_tracked, self._store, self._metrics = name, is_tracked, store, _metrics(registry)
+        saved = store.load_state(STATE_NAME)
+        calibration = read_calibration(feed.calibration) if feed.calibration else None
+        self._tracker = Tracker(calibration, decode_state(saved) if saved else None)
+        self._publishers = open_publishers(name, feed.publish)
+        self._is_saved = True
+        if is_tracked:
+            for model, count in (dict.fromkeys(_model_names(feed), 0) | self._tracker.state.counts).items():
+                self._metrics.counted.labels(name, model).inc(count)
+
+    def follow(self, result: Result, late: bool) -> Result:
+        if result.parts is None or (late and self._is_tracked):
+            return result
+        last_id = self._tracker.state.last_id
+        if self._is_tracked:
+            parts, counted, due = self._tracker.update(result)
+            result, velocity = replace(result, parts=parts), self._tracker.velocity
+        else:
+            counted, due, velocity = [], self._number(result), None
+        self._is_saved = False
+        if counted or due or self._tracker.state.last_id != last_id:
+            self._save()
+        for model in counted:
+            self._metrics.counted.labels(self._name, model).inc()
+        for publisher in self._publishers:
+            for seen in due:
+                is_sent = publisher.send(order_for(seen.part, self._name, seen.sequence, seen.captured_at, velocity))
+                self._metrics.picks.labels(self._name, publisher.name, "sent" if is_sent else "unheard").inc()
+        return result
+
+    def tick(self) -> None:
+        for publisher in self._publishers:
+            self._metrics.subscribers.labels(self._name, publisher.name).set(publisher.subscribers())
+        if not self._is_saved:
+            self._save()
+
+    def close(self) -> None:
+        for publisher in self._publishers:
+            publisher.close()
+        for metric in self._metrics:
+            metric.remove_by_labels({"feed": self._name})  # the recorder that takes over reports them
+        if not self._is_saved:
+            self._save()
+
+    def _number(self, result: Result) -> list[Sighting]:
+        """Untracked, every part of every frame is a new one."""
+        state, parts = (
+            self._tracker.state,
+            sorted(result.parts or (), key=lambda part: part.pick.rank if part.pick else 0),
+        )
+        numbered = [replace(part, track_id=number) for number, part in enumerate(parts, state.last_id + 1)]
+        state.last_id += len(parts)
+        return [Sighting(part, result.sequence, result.captured_at) for part in numbered]
+
+    def _save(self) -> None:
+        self._store.save_state(STATE_NAME, encode_state(self._tracker.state))
+        self._is_saved = True
+
+
+def _model_names(feed: Feed) -> list[str]:
+    """A counter that starts at 0 lets Prometheus see its first step."""
+    from pickapart.images.models import list_models
+
+    with suppress(OSError):
+        return [path.stem for path in list_models(feed.models)] if feed.models else []
+    return []
