@@ -1,0 +1,88 @@
+"""What `teach` does with a lesson: learn it as a feed would, save it, and show it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+
+from pickapart.analysis.calibrated import PlanModel
+from pickapart.calibration.plan import Plan
+from pickapart.config.recipe import Recipe
+from pickapart.geometry.curves import area_and_centroid
+from pickapart.images.lessons import Lesson
+from pickapart.images.models import list_models, open_model
+from pickapart.matching import teach_shape
+from pickapart.picking import Grip, grip_of
+from pickapart.records.errors import UsageError
+from pickapart.records.shape import Shape
+from pickapart.reports.setup_pictures import draw_model, save_picture
+from pickapart.reports.terminal import plain
+
+PREVIEWS = "previews"
+UNSCALED_PX = 500  # the length at which a drawing is shown when no scale is given
+CUT_OFF_PX = 1.0
+_NAME = re.compile(r'(?![. ])[^<>:"/\\|?*]{1,60}(?<![. ])')
+
+
+def teach(lesson: Lesson, name: str, folder: Path, recipe: Recipe, replace: bool) -> None:
+    """Nothing is written unless the part can be learnt."""
+    if not (_NAME.fullmatch(name) and name.isprintable()):
+        raise UsageError(f"the name {name!r} cannot be a file's: give a plain one of up to 60 characters with --name")
+    file, preview, pixel_mm = folder / f"{name}{lesson.suffix}", folder / PREVIEWS / f"{name}.png", recipe.pixel_mm
+    if lesson.rings_mm and not pixel_mm:
+        pixel_mm = float(np.ptp(lesson.rings_mm[0], axis=0).max()) / UNSCALED_PX
+    picture = open_model(file.name, lesson.data, pixel_mm)
+    pixels = PlanModel(name, picture, Plan(recipe.calibration)).pixels if recipe.calibration else picture.pixels
+    shape = teach_shape(name, pixels)
+    grip = grip_of(shape)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        namesakes = [path for path in list_models(folder) if path.stem == name]
+        if namesakes and not replace:
+            raise UsageError(f"{namesakes[0]} is already the model {name}: give another --name, or --replace")
+        save_picture(preview, draw_model(pixels, shape, grip))
+        unfinished = file.with_name(f".{file.name}")
+        unfinished.write_bytes(lesson.data)
+        unfinished.replace(file)
+        for path in namesakes:
+            if not path.samefile(file):
+                path.unlink()
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
+    console = Console(highlight=False, soft_wrap=True)
+    lines = [f"Taught {name}, as {file}", *_describe(shape, grip, lesson, pixel_mm), f"Picture     {preview}"]
+    for line in lines + _cautions(shape, pixels, lesson, recipe):
+        console.print(plain(line))
+
+
+def _describe(shape: Shape, grip: Grip, lesson: Lesson, pixel_mm: float | None) -> list[str]:
+    unit, size = ("mm", pixel_mm) if pixel_mm else ("px", 1.0)
+    (width, height), holes = np.ptp(shape.rings[0], axis=0) * size, len(shape.rings) - 1
+    right, down = np.subtract(grip[:2], shape.centroid) * size
+    place = (
+        f"{abs(right):.1f} {unit} {'left' if right < 0 else 'right'} and {abs(down):.1f} {'up' if down < 0 else 'down'}"
+    )
+    origin = "({:.1f}, {:.1f}) px in the picture".format(*shape.centroid)
+    if lesson.rings_mm:
+        origin = "({:.2f}, {:.2f}) mm in the drawing".format(*area_and_centroid(lesson.rings_mm)[1])
+    turns = {0: "round: the angle is always 0", 1: "none in turning"}.get(shape.symmetry)
+    turns = turns or f"{shape.symmetry}-fold: angles run from 0 to {360 / shape.symmetry:.4g}°"
+    return [
+        f"Outline     {width:.1f} × {height:.1f} {unit}, with {holes or 'no'} hole{'s' * (holes != 1)}",
+        f"Origin      the centroid, at {origin}",
+        f"Symmetry    {turns}; face down it looks {'the same' if shape.mirrored else 'different'}",
+        f"Pick point  {place + ' from the origin' if right or down else 'the origin'}; "
+        f"a suction cup of up to {2 * grip.radius_px * size:.1f} {unit} fits there",
+    ]
+
+
+def _cautions(shape: Shape, pixels: np.ndarray, lesson: Lesson, recipe: Recipe) -> list[str]:
+    cautions, outline = [], shape.rings[0]
+    if min(outline.min(), (np.array(pixels.shape[::-1]) - 1 - outline.max(axis=0)).min()) < CUT_OFF_PX:
+        cautions.append("The part reaches the picture's border. If it is cut off, teach it again with more room.")
+    if lesson.rings_mm and not recipe.pixel_mm:
+        cautions.append("To find it, a feed needs a calibration or a pixel size.")
+    if lesson.rings_mm and (lost := len(lesson.rings_mm) - len(shape.rings)) > 0:
+        cautions.append(f"{lost} of the drawing's holes {'is' if lost == 1 else 'are'} too small to be matched.")
+    return cautions

@@ -1,0 +1,59 @@
+"""Pictures of what `teach` and `calibrate` have found."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pickapart.picking import Grip
+from pickapart.records.shape import Shape
+from pickapart.reports.overlays import _trace as trace_curve
+from pickapart.reports.overlays import _write as write_label
+
+OUTLINE, ORIGIN, PICK = (60, 220, 60), (255, 200, 0), (60, 190, 255)
+LEAST_SIDE_PX = 640  # a smaller model is enlarged, so that its marks do not hide it
+AXIS_PX = 70
+
+
+def canvas_of(pixels: np.ndarray) -> np.ndarray:
+    grey = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1))
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+
+
+def save_picture(path: Path, rgb: np.ndarray) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(".png", rgb[..., ::-1])[1].tobytes())
+
+
+def draw_model(pixels: np.ndarray, shape: Shape, grip: Grip) -> np.ndarray:
+    """The outline; the origin, with an arm at angle 0 and at each turn that looks the same; and the pick point."""
+    zoom = -(-LEAST_SIDE_PX // max(pixels.shape))
+    canvas = cv2.resize(canvas_of(pixels), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
+    pen = max(1, round(max(canvas.shape) / 900))
+    origin, pick, *rings = (
+        (np.asarray(points) + 0.5) * zoom - 0.5 for points in (shape.centroid, grip[:2], *shape.rings)
+    )
+    for ring in rings:
+        trace_curve(canvas, ring, OUTLINE, pen + 1, closed=True)
+    for arm in _compass(shape.symmetry):
+        trace_curve(canvas, origin + np.outer([0, AXIS_PX * pen], arm), ORIGIN, pen)
+    for centre, radius, colour in (origin, 6 * pen, ORIGIN), (pick, 2 * pen, PICK), (pick, grip.radius_px * zoom, PICK):
+        trace_curve(canvas, centre + radius * _compass(64), colour, pen + 1, closed=True)
+    write_label(canvas, ("origin", (origin[0], origin[1] - 28 * pen), ORIGIN), pen)
+    write_label(canvas, ("pick", (pick[0], pick[1] + 2 * pen), PICK), pen)
+    return canvas
+
+
+def draw_corners(pixels: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """Each corner with its number, which lies below it and to its right."""
+    canvas, pen = canvas_of(pixels), max(1, round(max(pixels.shape) / 900))
+    for number, (x, y) in enumerate(corners.tolist()):
+        trace_curve(canvas, np.add((x, y), 3 * pen * _compass(16)), ORIGIN, pen, closed=True)
+        write_label(canvas, (str(number), (x, y), ORIGIN), pen)
+    return canvas
+
+
+def _compass(count: int) -> np.ndarray:
+    """Evenly spaced unit vectors, the first along x."""
+    angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    return np.column_stack([np.cos(angles), np.sin(angles)])

@@ -1,0 +1,148 @@
+"""Each thing that a config names, tried once. Nothing is published and nothing is stored."""
+
+import itertools
+import tempfile
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from pickapart.analysis.analyser import Analyser
+from pickapart.broker.connection import connect
+from pickapart.capture.adapters import open_source
+from pickapart.capture.camera import Camera
+from pickapart.capture.source import FileSource
+from pickapart.config.feed import Feed
+from pickapart.config.file import PUSH
+from pickapart.config.service import Config
+from pickapart.images.models import encode_model
+from pickapart.publishing.mqtt import Connection, parse_broker, topic_of
+from pickapart.publishing.tcp import listen
+from pickapart.records.errors import PickapartError, UsageError
+from pickapart.records.picture import Picture
+from pickapart.service.server import server_program
+
+BROKER_WAIT_S = 8.0
+
+
+class Finding(NamedTuple):
+    subject: str
+    is_ok: bool
+    words: str
+
+
+def check_config(config: Config, names: list[str] | None = None, snapshots: Path | None = None) -> Iterator[Finding]:
+    feeds = config.select(names)
+    yield _try("redis", lambda: _redis(config))
+    yield _try("data", lambda: _data(config.data))
+    taken: set[int] = set()
+    yield _try("page", lambda: _port(config.host, config.port, taken))
+    for name, feed in feeds.items():
+        yield from _FeedCheck(name, feed, snapshots, taken).findings()
+
+
+def _try(subject: str, attempt: Callable[[], str]) -> Finding:
+    try:
+        return Finding(subject, True, attempt())
+    except PickapartError as error:
+        return Finding(subject, False, str(error))
+    except OSError as error:
+        return Finding(subject, False, f"{error.filename}: {error.strerror}")
+
+
+def _redis(config: Config) -> str:
+    if config.redis is None:
+        return f"`run` will start {server_program()}"
+    with closing(connect(config.redis)) as server:
+        server.check()
+        return f"{server.address} answers"
+
+
+def _data(folder: Path) -> str:
+    tempfile.TemporaryFile(dir=next(path for path in (folder, *folder.parents) if path.exists())).close()
+    return f"{folder} can be written"
+
+
+def _port(host: str, port: int, taken: set[int]) -> str:
+    if port and port in taken:
+        raise UsageError(f"the config uses port {port} twice")
+    taken.add(port)
+    listen(host, port).close()
+    return f"{host}:{port} is free"
+
+
+class _FeedCheck:
+    def __init__(self, name: str, feed: Feed, snapshots: Path | None, taken: set[int]) -> None:
+        self._name, self._feed, self._snapshots, self._taken = name, feed, snapshots, taken
+        self._analyser: Analyser | None = None
+        self._picture: Picture | None = None
+
+    def findings(self) -> Iterator[Finding]:
+        name, publish = self._name, self._feed.publish
+        yield _try(f"{name} source", self._source)
+        if self._picture and self._snapshots:
+            yield _try(f"{name} snapshot", self._snapshot)
+        yield _try(f"{name} {'models' if self._feed.analysis == 'parts' else 'settings'}", self._recipe)
+        if self._picture and self._analyser:
+            yield _try(f"{name} analysis", self._analysis)
+        if publish.mqtt:
+            yield _try(f"{name} MQTT", self._mqtt)
+        if port := publish.tcp:
+            yield _try(f"{name} TCP", lambda: _port(publish.tcp_host, port, self._taken))
+
+    def _source(self) -> str:
+        if self._feed.source == PUSH:
+            return "frames will come from your own program"
+        source, stop = open_source(self._feed), threading.Event()
+        if isinstance(source, FileSource):
+            file = next(source.files(stop, once=True), None)
+            self._picture = file and next(iter(file.read()), None)
+        else:
+            with ThreadPoolExecutor(1) as pool:
+                first = pool.submit(lambda: next(source.frames(stop), None))
+                for _ in range(round(10 * (3 * self._feed.camera.timeout_s + 1))):
+                    if first.done() or source.problem or stop.wait(0.1):
+                        break
+                stop.set()
+                self._picture = first.result()
+        if self._picture:
+            (rows, columns), bits = self._picture.pixels.shape, 8 * self._picture.pixels.itemsize
+            return f"{self._picture.frame.source} gives {columns}×{rows} pixels of {bits} bits"
+        if source.problem:
+            place = f"{source.name}: " if isinstance(source, Camera) else ""
+            raise UsageError(place + source.problem.removeprefix("reconnecting: "))
+        return "it holds no picture yet" if isinstance(source, FileSource) else "it is open, and waits for a trigger"
+
+    def _snapshot(self) -> str:
+        assert self._picture and self._snapshots
+        self._snapshots.mkdir(parents=True, exist_ok=True)
+        files = (self._snapshots / f"{self._name}-{number:02}.png" for number in itertools.count(1))
+        file = next(file for file in files if not file.exists())
+        file.write_bytes(encode_model(self._picture.pixels, None))
+        return f"saved as {file}"
+
+    def _recipe(self) -> str:
+        analyser = Analyser(self._feed.recipe())
+        analyser.warm()
+        self._analyser = analyser
+        names = list(analyser.shapes)
+        return f"{len(names)} taught: {', '.join(names[:8])}{', …' * (len(names) > 8)}" if names else "they are sound"
+
+    def _analysis(self) -> str:
+        assert self._picture and self._analyser
+        result = self._analyser.run(self._picture)
+        if result.parts is None:
+            return f"that frame shows {len(result.fibers or ())} fibers"
+        counts = Counter(part.model for part in result.parts)
+        found = ", ".join(f"{count} {model}" for model, count in counts.items()) or "no known part"
+        return f"that frame shows {found}" + (f", and {len(result.unknown)} unknown" if result.unknown else "")
+
+    def _mqtt(self) -> str:
+        broker, topic = parse_broker(self._feed.publish.mqtt or ""), topic_of(self._name, self._feed.publish)
+        with closing(Connection(broker)) as connection:
+            if not connection.answered.wait(BROKER_WAIT_S) or connection.problem:
+                raise UsageError(f"{broker}: {connection.problem or 'it does not answer'}")
+        return f"{broker} accepts the connection; picks will go to {topic}/picks"
