@@ -41,6 +41,13 @@ def test_the_threshold_finds_an_object_too_small_to_leave_a_valley_in_the_histog
     assert signed_area(border) == pytest.approx(3 * 39, abs=8)
 
 
+def test_a_four_bit_ground_that_is_mostly_one_grey_is_still_one_class():
+    pixels = np.random.default_rng(0).normal(3, 0.4, (256, 256))
+    pixels[100:110, 50:200] += np.linspace(3, 9, 150)
+    ((border,),) = objects_of(follow_borders(np.rint(pixels).astype(np.uint8) * 17))
+    assert signed_area(border) == pytest.approx(9 * 149, rel=0.02)
+
+
 def test_an_empty_frame_has_no_objects():
     frames = [draw_scene([], look=look).pixels for look in (BACK_LIT, FRONT_LIT)]
     frames += [micrograph(seed, count=0, particles=0, bits=bits).pixels for seed in (1, 2) for bits in (4, 8)]

@@ -16,6 +16,8 @@ LEAST_CLEARANCE = 2
 """A threshold within so many deviations of the ground only cuts an empty frame in two."""
 LEAST_CONTRAST = 2.5
 """In usual steps from pixel to pixel. At four bits, an empty frame's two grey levels pass for two classes."""
+FOUR_BIT_QUANTUM = 17
+"""Between neighbouring greys of a four-bit image that is spread over eight."""
 MOST_BORDER = 200_000
 """Border pixels in a frame. The papers' scenes have a few thousand."""
 
@@ -28,6 +30,8 @@ def follow_borders(pixels: np.ndarray, region: Region | None = None) -> Outlines
     """
     x, y, width, height = region = region_in(pixels, region)
     pixels = pixels[y : y + height, x : x + width]
+    quantum = int(np.diff(np.flatnonzero(np.bincount(pixels.ravel()))).min(initial=FOUR_BIT_QUANTUM))
+    pixels = pixels // quantum  # with empty bins between the levels, EM takes one level for a whole class
     classes = fit_two_classes(pixels)
     bright = pixels > classes.threshold
     dark_objects = bool(np.concatenate([bright[0], bright[-1], bright[:, 0], bright[:, -1]]).mean() > 0.5)
@@ -44,10 +48,10 @@ def follow_borders(pixels: np.ndarray, region: Region | None = None) -> Outlines
         region=region,
         points=np.concatenate([none, *borders]),
         normals=np.column_stack([np.cos(headings), np.sin(headings)]),
-        contrast=np.full(len(runs), classes.means[1] - classes.means[0], np.float32),
+        contrast=np.full(len(runs), quantum * (classes.means[1] - classes.means[0]), np.float32),
         starts=starts,
         closed=np.ones(len(borders), bool),
-        noise=classes.deviations[dark_objects],
+        noise=quantum * classes.deviations[dark_objects],
         bright=not dark_objects,
     )
 
