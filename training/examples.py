@@ -48,7 +48,7 @@ def random_view(rng: np.random.Generator, example: Example) -> Example:
     """A crop as the network's input, mirrored, turned and reversed at random."""
     cells = CROP_PX // CELL_PX
     top, left = rng.integers(FIELD_PX // CELL_PX - cells + 1, size=2)
-    table = level_table(example.pixels, log_uniform(rng, 0.35, 1.4)) + np.float32(rng.normal(0, 0.05))
+    table = level_table(example.pixels, log_uniform(rng, 0.3, 1.3)) + np.float32(rng.normal(0, 0.05))
     table *= -1 if rng.random() < DARK_SHARE else 1
     levels = table.take(example.pixels[top * CELL_PX :, left * CELL_PX :][:CROP_PX, :CROP_PX])
     votes = example.votes[..., top : top + cells, left : left + cells].copy()

@@ -9,7 +9,7 @@ from pickapart.simulation.microscope import SPECIMENS, Specimen
 from pickapart.simulation.microscope.chance import log_uniform
 
 FIELD_PX = 320
-SHARES = {"textile": 0.44, "glass": 0.1, "filter": 0.14, "nanowires": 0.1, "wires": 0.12, "mat": 0.1}
+SHARES = {"textile": 0.38, "glass": 0.14, "filter": 0.16, "nanowires": 0.13, "wires": 0.1, "mat": 0.09}
 CLUTTER = ("particles", "specks", "pores", "craters", "scratches", "smears", "plates")
 
 
@@ -36,12 +36,13 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
         thinnest, thickest = specimen.diameter_px
         specimen = replace(
             specimen,
-            count=0 if rng.random() < 0.04 else int(log_uniform(rng, 2, 14) / max(zoom, 1)) + 1,
+            count=0 if rng.random() < 0.04 else int(log_uniform(rng, 3, 16) / max(zoom, 1)) + 1,
             length_px=(30 * zoom, 500 * zoom) if rng.random() < 0.4 else (200, 700),
             diameter_px=(max(0.7 * thinnest * zoom, 1.4), 1.15 * thickest * zoom),
-            side_by_side=0.15,
-            meeting=0.15,
+            side_by_side=0.2,
+            meeting=0.2,
             curved=max(specimen.curved, 0.4),
+            plates=3 * specimen.plates,
         )
     clutter = {name: getattr(specimen, name) * log_uniform(rng, 0.7, 5) for name in CLUTTER}
     for name, most in zip(CLUTTER, (100, 600, 2500, 15, 30, 15, 12), strict=True):
@@ -53,6 +54,9 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
         specimen = replace(specimen, core=other.core, shaded=other.shaded, glow=other.glow, shadow=other.shadow)
     elif rng.random() < 0.1:
         specimen = replace(specimen, core=(1, 1.2))
+    if rng.random() < 0.3:  # fibers of one material differ little in contrast
+        contrast = log_uniform(rng, *specimen.contrast)
+        specimen = replace(specimen, contrast=(0.85 * contrast, 1.2 * contrast))
     if rng.random() < 0.2:
         specimen = replace(specimen, noise=(0, 14), blur_px=(0.3, 1.8), scan_lines=(0, 4))
     return replace(specimen, bits=4 if rng.random() < (0.4 if kind == "glass" else 0.04) else 8)

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pickapart.simulation.microscope import SPECIMENS, micrograph
+from pickapart.simulation.microscope import SPECIMENS, micrograph, score
 
 CLEAN = {"particles": 0, "noise": (0, 0), "scan_lines": (0, 0)}
 
@@ -57,3 +57,11 @@ def test_bit_depth_and_polarity_are_as_asked():
     assert micrograph(1, bits=16).pixels.max() > 255
     dark = micrograph(1, dark_fibers=True)
     assert dark.pixels[dark.uppermost >= 0].mean() < dark.pixels[dark.uppermost < 0].mean() - 40
+
+
+def test_half_a_fiber_and_a_duplicate_both_score_as_false():
+    whole, cut, absent = micrograph(1, count=3).fibers
+    half = cut._replace(centerline=cut.centerline[: len(cut.centerline) // 2])
+    result = score([whole._replace(centerline=whole.centerline[::-1] + 1), whole, half], [whole, cut, absent])
+    assert (len(result.pairs), len(result.false), len(result.missed)) == (1, 2, 2)
+    assert result.f1 == pytest.approx(1 / 3)

@@ -6,6 +6,7 @@
 """
 
 from pickapart.simulation.microscope.field import Micrograph, TrueFiber, micrograph, photograph
+from pickapart.simulation.microscope.scoring import Score, score
 from pickapart.simulation.microscope.specimens import SPECIMENS, Specimen
 
-__all__ = ["SPECIMENS", "Micrograph", "Specimen", "TrueFiber", "micrograph", "photograph"]
+__all__ = ["SPECIMENS", "Micrograph", "Score", "Specimen", "TrueFiber", "micrograph", "photograph", "score"]

@@ -136,10 +136,14 @@ def _plate(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: 
     """A flat pad with bright edges, which may taper into a lead."""
     half_width, length = log_uniform(rng, 45, 160), log_uniform(rng, 120, 600)
     side = [complex(-length, half_width), complex(0, half_width)]
-    if rng.random() < 0.7:
-        lead, taper = log_uniform(rng, 6, 25), half_width * rng.uniform(0, 1.2)
-        side += [complex(taper, lead), complex(taper + rng.uniform(2, 8) * lead, lead)]
-    blot = _blot(stage, place + _turned(rng, np.concatenate([side, np.conj(side[::-1])])), 14)
+    if rng.random() < 0.75:
+        lead, taper = log_uniform(rng, 7, 25), half_width * rng.uniform(0, 1.2)
+        side += [complex(taper, lead), complex(taper + rng.uniform(3, 9) * lead, lead)]
+    outline = np.concatenate([side, np.conj(side[::-1])])
+    if len(side) > 2:  # the lead ends in a bend
+        tip, bend = len(side), np.exp(1j * rng.uniform(-0.8, 0.8)) * rng.uniform(1, 4) * lead
+        outline = np.insert(outline, tip, outline[tip - 1 : tip + 1] + bend) - taper
+    blot = _blot(stage, place + _turned(rng, outline), 14)
     if blot is None:
         return
     inside = blot.inside + rng.uniform(0, 0.5) * grain(rng, blot.x / 4, blot.y / 4)

@@ -35,8 +35,9 @@ def paint_fiber(
     build = _build(rng, course, contrast, ribbon, rough, lively=stage.shaded)
     facing = course.tangents.astype(np.float32) @ (stage.detector[::-1] * np.array([1, -1], np.float32))
     core = float(np.clip(stage.core + rng.normal(0, 0.06) + ribbon * rng.uniform(0, 0.15), -0.05, 1.2))
-    glow_px = log_uniform(rng, 0.08, 0.5) * course.diameter + 0.7
+    glow_px = log_uniform(rng, 0.08, 0.6) * course.diameter + 0.7
     glow = stage.glow * rng.uniform(0, 1.3) * np.clip(0.7 + 0.4 * wobble(rng, len(facing), 80), 0, None)
+    glow *= 1 + 2 * (rng.random() < 0.1)  # a fiber that touches nothing charges up
     surround = min(rng.uniform(1.2, 3) * course.diameter + 4, 48) if stage.glow or stage.shadow else 2
     square, streak_px = rng.random() < stage.square_ends, log_uniform(rng, 2, 30)
     sunk = rng.uniform(0, 1.5) * stage.shadow * (contrast < 0.6 * stage.ground)  # a dim fiber lies in others' shade
