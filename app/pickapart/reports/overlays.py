@@ -26,15 +26,20 @@ def object_colour(index: int) -> Colour:
     return red, green, blue
 
 
+def canvas_of(pixels: np.ndarray) -> np.ndarray:
+    """Grey pixels as 8-bit RGB, to draw on."""
+    grey = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1))
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+
+
 def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape] | None = None) -> np.ndarray:
     """An RGB uint8 picture of the frame's size. Fibers are numbered from 1; parts need their `shapes`."""
-    grey = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1))
-    canvas = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    canvas = canvas_of(pixels)
     pen = max(1, round(max(pixels.shape) / 900))
     _tint_what_was_left_out(canvas, result)
     labels: list[Label] = []
     for unknown in result.unknown or ():
-        _trace(canvas, np.array(unknown.outline), UNKNOWN_COLOUR, pen, closed=True)
+        trace_curve(canvas, np.array(unknown.outline), UNKNOWN_COLOUR, pen, closed=True)
         labels.append(("unknown", unknown.outline[0], UNKNOWN_COLOUR))
     for index, part in enumerate(result.parts or ()):
         _draw_part(canvas, part, (shapes or {})[part.model], object_colour(index), pen + 1)
@@ -48,14 +53,18 @@ def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape]
     if result.crowded:
         labels.append(("too crowded to count", (0, 0), UNKNOWN_COLOUR))
     for label in labels:
-        _write(canvas, label, pen)
+        write_label(canvas, label, pen)
     return canvas
 
 
 def save_overlay(path: Path, pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape] | None = None) -> None:
+    save_picture(path, draw_overlay(pixels, result, shapes))
+
+
+def save_picture(path: Path, canvas: np.ndarray) -> None:
     """As a PNG file, in a folder that is made if need be."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    _, encoded = cv2.imencode(".png", cv2.cvtColor(draw_overlay(pixels, result, shapes), cv2.COLOR_RGB2BGR))
+    _, encoded = cv2.imencode(".png", cv2.cvtColor(canvas, cv2.COLOR_RGB2BGR))
     path.write_bytes(encoded.tobytes())
 
 
@@ -67,7 +76,7 @@ def _tint_what_was_left_out(canvas: np.ndarray, result: Result) -> None:
             margin[:] = margin // 2 + LEFT_OUT_TINT
 
 
-def _trace(canvas: np.ndarray, points: np.ndarray, colour: Colour, pen: int, closed: bool = False) -> None:
+def trace_curve(canvas: np.ndarray, points: np.ndarray, colour: Colour, pen: int, closed: bool = False) -> None:
     fixed = np.rint(points * 2**FRACTION_BITS).astype(np.int32)
     cv2.polylines(canvas, [fixed], closed, colour, pen, cv2.LINE_AA, FRACTION_BITS)
 
@@ -75,7 +84,7 @@ def _trace(canvas: np.ndarray, points: np.ndarray, colour: Colour, pen: int, clo
 def _draw_part(canvas: np.ndarray, part: Part, shape: Shape, colour: Colour, pen: int) -> None:
     transform = np.array(part.transform)
     for ring in shape.rings:
-        _trace(canvas, ring @ transform[:, :2].T + transform[:, 2], colour, pen, closed=True)
+        trace_curve(canvas, ring @ transform[:, :2].T + transform[:, 2], colour, pen, closed=True)
     cv2.drawMarker(canvas, (round(part.x), round(part.y)), colour, cv2.MARKER_CROSS, 5 * pen, 1)
     if part.pick:  # a full dot where the robot may pick now
         spot = round(part.pick.x), round(part.pick.y)
@@ -87,10 +96,10 @@ def _draw_fiber(canvas: np.ndarray, fiber: Fiber, colour: Colour, pen: int) -> N
     line = np.array(fiber.centerline)
     along = np.gradient(line, axis=0)
     across = along[:, ::-1] * (-1, 1) / np.maximum(np.hypot(*along.T), 1e-9)[:, None] * fiber.diameter_px / 2
-    _trace(canvas, np.vstack([line + across, (line - across)[::-1]]), colour, pen, closed=True)
+    trace_curve(canvas, np.vstack([line + across, (line - across)[::-1]]), colour, pen, closed=True)
 
 
-def _write(canvas: np.ndarray, label: Label, pen: int) -> None:
+def write_label(canvas: np.ndarray, label: Label, pen: int) -> None:
     words, (x, y), colour = label
     font, size = cv2.FontFace("sans"), 9 + 4 * pen
     _, _, width, height = cv2.getTextSize(canvas.shape[1::-1], words, (0, 0), font, size)

@@ -59,7 +59,7 @@ class Analyser:
     @property
     def shapes(self) -> dict[str, Shape]:
         """The taught models, by name; none for fibers."""
-        return getattr(self.steps, "shapes", None) or getattr(getattr(self.steps, "finder", None), "shapes", {})
+        return getattr(self.steps, "shapes", {})
 
     def warm(self, second_stage: bool = True) -> None:
         self.steps.warm(second_stage)
