@@ -75,3 +75,12 @@ def test_a_picture_without_text_is_kept_whole(seed, ground, noise):
 def test_noise_of_any_size_is_kept_whole(rows, columns, levels):
     pixels = np.random.default_rng(0).integers(0, levels, (rows, columns), np.uint8)
     assert find_region(pixels) == (0, 0, columns, rows)
+
+
+@pytest.mark.parametrize("label", ["EHT = 5.00 kV", "2 um"])
+def test_a_small_panel_in_a_corner_is_cut_at_its_edge(label):
+    pixels = specimen()
+    pixels[410:474, 6:190] = 255
+    write(pixels, label, 20, 440, ink=0)
+    pixels[456, 20:120] = pixels[450:463, 20] = pixels[450:463, 119] = 0
+    assert find_region(pixels) == (0, 0, 640, 410)

@@ -16,6 +16,7 @@ TOP_SHARE = 0.12
 MIN_SIDE_PX = 64
 SAMPLED_COLUMNS = 64  # enough to tell a plain row from a row of the picture
 PLAIN = 0.02  # of the grey range: how far JPEG moves a panel's ground away from the text
+PANEL_INK = 0.25  # of the grey range: the least contrast of text on a panel
 INK_BANDS = (0.02, 0.2)  # of the grey range: burnt text as drawn, and after JPEG or resizing
 MAX_INK_SHARE = 0.12  # of a strip; a level that covers more is the specimen or its ground
 MIN_INK_PX = 16  # in the fullest row of the shortest label
@@ -37,19 +38,26 @@ def _annotated_rows(strip: np.ndarray, frame_rows: int) -> int:
     low, high, _, _ = cv2.minMaxLoc(strip)
     if high == low:
         return 0
-    samples = strip[:, :: strip.shape[1] // SAMPLED_COLUMNS].astype(np.int32)
-    text = _panel_text(strip, samples, high - low, frame_rows) or _burnt_text(strip, low, high, frame_rows)
-    return len(strip) - _panel_edge(samples, text) if text else 0
+    text = _panel_text(strip, high - low, frame_rows) or _burnt_text(strip, low, high, frame_rows)
+    if not text:
+        return 0
+    under_text = strip[:, max(text.left - text.height, 0) : text.right + text.height]
+    return len(strip) - min(_panel_edge(_sampled(part), text, high - low) for part in (strip, under_text))
 
 
-def _panel_text(strip: np.ndarray, samples: np.ndarray, span: float, frame_rows: int) -> Lettering | None:
+def _sampled(strip: np.ndarray) -> np.ndarray:
+    return strip[:, :: max(strip.shape[1] // SAMPLED_COLUMNS, 1)].astype(np.int32)
+
+
+def _panel_text(strip: np.ndarray, span: float, frame_rows: int) -> Lettering | None:
+    samples = _sampled(strip)
     last_rows = np.sort(samples[-max(8, frame_rows // 25) :], axis=None)
     ground = float(last_rows[last_rows.size // 2])
     if np.count_nonzero(abs(last_rows - ground) <= PLAIN * span) < last_rows.size / 2:
         return None
     plain_rows = np.count_nonzero(abs(samples - ground) <= PLAIN * span, axis=1) > samples.shape[1] / 2
     first = max(int(plain_rows.argmax()) - 1, 0)
-    ink = cv2.bitwise_not(_between(strip[first:], ground - 0.35 * span, ground + 0.35 * span))
+    ink = cv2.bitwise_not(_between(strip[first:], ground - PANEL_INK * span, ground + PANEL_INK * span))
     return _text_in(ink, first, frame_rows)
 
 
@@ -81,19 +89,18 @@ def _text_in(ink: np.ndarray, first_row: int, frame_rows: int) -> Lettering | No
     return text and text._replace(top=text.top + start + first_row)
 
 
-def _panel_edge(samples: np.ndarray, text: Lettering) -> int:
+def _panel_edge(samples: np.ndarray, text: Lettering, span: float) -> int:
     """The first row of the panel under the text: a plain row, unlike the one above. With no panel, the text's top."""
     first = max(text.top - PANEL_REACH * text.height, 1)
     rows = samples[first - 1 : text.top + 1]
     ground = _middle(rows)
     roughness = _middle(abs(rows - ground[:, None]))[1:]
     step = _middle(abs(np.diff(rows, axis=0)))
-    contrast = np.ptp(samples[text.top :])
     edge = text.top
     for row in reversed(range(len(step))):
-        if roughness[row] > PLAIN * contrast:
+        if roughness[row] > PLAIN * span:
             break
-        if step[row] > 4 * roughness[row] + PLAIN * contrast:
+        if step[row] > 4 * roughness[row] + PLAIN * span:
             edge = first + row
     return edge
 

@@ -1,7 +1,7 @@
 """Lines of text in a mask of ink.
 
 Letters are told from specks by their order: neighbours that begin and end on the same rows, but differ in shape.
-A label too short for that, such as "5 µm", is known by the solid scale bar beside it.
+A label too short for that, such as "5 µm", is known by the scale bar beside it.
 """
 
 from typing import NamedTuple
@@ -21,6 +21,8 @@ class Lettering(NamedTuple):
     """The first row of the highest line, or of the ticks or scale bar over it."""
     height: int
     """Of the tallest letters, in pixels."""
+    left: int
+    right: int
 
 
 class _Marks(NamedTuple):
@@ -55,8 +57,8 @@ def find_lettering(ink: np.ndarray, frame_rows: int) -> Lettering | None:
         return None
     tall = (marks.height >= max(MIN_HEIGHT_PX, frame_rows // 160)) & (marks.height <= max(30, frame_rows // 12))
     letters = marks.take(tall & (marks.width <= 4 * marks.height))
-    found = _lines(letters) or _scale_label(marks, letters, ink.shape[1])
-    return found and Lettering(_with_ticks(marks, found), found.height)
+    found = _lines(letters) or _scale_label(marks, letters, ink)
+    return found and found._replace(top=_with_ticks(marks, found))
 
 
 def _marks(ink: np.ndarray) -> _Marks:
@@ -71,7 +73,7 @@ def _marks(ink: np.ndarray) -> _Marks:
 
 
 def _lines(letters: _Marks) -> Lettering | None:
-    tops, heights = [], []
+    lines = []
     # Round letters overshoot the baseline by a row.
     level = np.convolve(np.bincount(letters.bottom, minlength=1), [1, 1])
     for baseline in np.flatnonzero(level > MIN_PAIRS):
@@ -82,9 +84,12 @@ def _lines(letters: _Marks) -> Lettering | None:
         paired &= line.left[1:] - line.right[:-1] <= line.height[1:]
         words = line.take(np.append(paired, False) | np.append(False, paired))
         if paired.sum() >= MIN_PAIRS and _varied(words):
-            tops.append(words.top.min())
-            heights.append(words.height.max())
-    return Lettering(int(min(tops)), int(max(heights))) if tops else None
+            lines.append(words)
+    return _extent(_Marks(*map(np.concatenate, zip(*lines, strict=True)))) if lines else None
+
+
+def _extent(letters: _Marks) -> Lettering:
+    return Lettering(*map(int, (letters.top.min(), letters.height.max(), letters.left.min(), letters.right.max())))
 
 
 def _varied(words: _Marks) -> bool:
@@ -92,15 +97,21 @@ def _varied(words: _Marks) -> bool:
     return len(shapes) >= MIN_SHAPES and int(np.sum(words.fill < MAX_FILL)) >= MIN_SHAPES
 
 
-def _scale_label(marks: _Marks, letters: _Marks, columns: int) -> Lettering | None:
-    solid = (marks.fill > 0.97) & (marks.width >= np.maximum(4 * marks.height, columns // 40))
-    for left, top, right, bottom, _ in zip(*marks.take(solid), strict=True):
+def _scale_label(marks: _Marks, letters: _Marks, ink: np.ndarray) -> Lettering | None:
+    wide = marks.width >= np.maximum(2 * marks.height, ink.shape[1] // 40)
+    for left, top, right, bottom, _ in zip(*marks.take(wide), strict=True):
+        box = ink[top:bottom, left:right]
+        # Solid, or a line between two posts: either way one row and both ends are all ink, as no fiber's are.
+        if not (box[:, [0, -1]].all() and box.all(axis=1).any()):
+            continue
         gap = np.maximum(letters.top - bottom, top - letters.bottom)
         aside = np.maximum(letters.left - right, left - letters.right)
-        label = letters.take((gap <= 2 * letters.height) & (aside <= 4 * letters.height))
+        label = letters.take(
+            (letters.width < right - left) & (gap <= 3 * letters.height) & (aside <= 4 * letters.height)
+        )
         on_one_line = len(label.area) >= 3 and label.top.max() + 2 < label.bottom.min()
         if on_one_line and np.count_nonzero(label.fill < MAX_FILL) >= 2:
-            return Lettering(int(min(top, label.top.min())), int(label.height.max()))
+            return _extent(label)._replace(top=int(min(top, label.top.min())))
     return None
 
 
