@@ -31,7 +31,7 @@ def test_a_rejected_field_takes_its_area_with_it(tmp_path):
 
 
 def test_an_added_fiber_is_judged_by_the_rules(tmp_path):
-    courses = ["500,500 560,580 diameter 0,5 µm", "0, 700 90, 700 diameter 4px", "700,700 720,700 diameter 300nm"]
+    courses = ["500,500 560,580 diameter 0,5 µm", "-60, 700 30, 700 diameter 4px", "700,700 720,700 diameter 300nm"]
     sample, _ = corrected(tmp_path, "\n".join(f"add fiber {SEEN.code} {course}" for course in courses))
     added = sample.fields[0].entries[3:]
     assert [entry.verdict.weight for entry in added] == [1, 0.5, 0]

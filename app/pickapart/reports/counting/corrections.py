@@ -157,9 +157,10 @@ def _rejected(entry: Correction) -> str:
 def _add_fiber(entry: Correction, field: Field) -> int:
     x, y, width, height = field.result.region or (0, 0, 0, 0)
     margins = np.minimum(entry.points - (x, y), (x + width - 1, y + height - 1) - entry.points).min(axis=1)
-    if margins.min() < -BORDER_PX:
+    # A fiber may be followed beyond the border, to show that it is long enough.
+    if margins.max() < -BORDER_PX or margins.min() < -max(width, height):
         extent = f"x {x} to {x + width - 1}, y {y} to {y + height - 1}"
-        raise UsageError(f"a point lies outside the counted part of {field.name}: {extent}")
+        raise UsageError(f"the added fiber lies far outside the counted part of {field.name}: {extent}")
     diameter, length = _diameter_px(entry.diameter, field.result.pixel_size_um), curve_length(entry.points)
     if length <= diameter:
         raise UsageError(f"the added fiber is {length:.0f} pixels long, and no longer than it is thick")
