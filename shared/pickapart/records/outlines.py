@@ -28,6 +28,8 @@ class Outlines(msgspec.Struct, frozen=True, kw_only=True):
     """The frame's noise, as a standard deviation in grey levels."""
     bright: bool = True
     """Parts only: whether most objects are brighter than the ground."""
+    layered: bool = True
+    """Parts only: whether an edge may lie between two objects. Silhouettes show none such."""
     belt: np.ndarray | None = None
     """Parts only: the cells where bare ground surely shows, as `np.packbits(mask, axis=1)`."""
     matter: np.ndarray | None = None

@@ -1,6 +1,6 @@
 """All the taught shapes as flat arrays. A face is a model lying face up, or face down if that looks different."""
 
-import math
+import math, os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -119,7 +119,7 @@ def _stretches(
     least, most = scale_range
     steps = max(math.ceil(math.log(most / least, SCALE_STEP)), 1)
     scales = least * (most / least) ** ((np.arange(steps) + 0.5) / steps)
-    lowest = max(math.ceil(math.log(5 * spacing * least / SHORTEST_PX, GROWTH)), 0)
+    lowest = max(math.ceil(math.log(float(os.environ.get("LO",5)) * spacing * least / SHORTEST_PX, GROWTH)), 0)
     highest = max(math.floor(math.log(0.5 * curves["count"][0] * spacing / SHORTEST_PX, GROWTH)), lowest)
     for level in range(lowest, highest + 1):
         for scale in scales if level > lowest or steps > 3 else scales[steps // 2 :][:1]:

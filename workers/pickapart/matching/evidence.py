@@ -6,7 +6,7 @@ import numpy as np
 
 from pickapart.matching.catalogue import Catalogue
 from pickapart.matching.compiled import cross, dot, inner, size, times, tiny, unit
-from pickapart.matching.fitting import meet
+from pickapart.matching.fitting import is_faded, meet
 from pickapart.matching.scene import Scene, along, is_set
 
 CHANCE_PX = 4.0
@@ -17,7 +17,7 @@ FACTS_A_OUTLINE = 12.0
 FACTS_A_RUN = 1.5
 POSE_FACTS = 4.0
 FULL_RUN_PX = 14.0
-BARE_COST = 1.0
+BARE_COST = 0.5
 SLIP_COST = 3.0
 RUN_GAP = 2
 """A run of matches goes on across so many samples that do not match."""
@@ -26,11 +26,11 @@ TAKEN = 1
 
 
 @inner
-def weigh(scene: Scene, catalogue: Catalogue, pose: np.void, matched: np.ndarray) -> int:
+def weigh(scene: Scene, catalogue: Catalogue, pose: np.void, scale: float, least_roughness: float, matched: np.ndarray) -> int:
     """Set the pose's evidence, coverage and roughness, and list the edges that it matches. Returns how many."""
     face, turn = catalogue.faces[pose.face], unit(pose.zoom)
     spacing = face.spacing * size(pose.zoom)
-    count = shown = bare = slips = run = missed = last = run_start = 0
+    count = faded = shown = bare = slips = run = missed = last = run_start = 0
     bends = runs = residuals = weights = 0.0
     for place in range(face.first, face.first + face.count):
         sample = catalogue.samples[place]
@@ -40,7 +40,11 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: np.void, matched: np.ndarray
         tolerance = pose.tolerance + 2 * sample.bend
         met = point >= 0 and abs(gap) < tolerance
         shown += met
-        if met and scene.edges[scene.edges[point].source].mark != TAKEN:
+        taker = scene.edges[scene.edges[point].source].taker if met else -1
+        if taker >= 0:
+            pose.beaten_by = taker
+        if met and taker < 0:
+            faded += is_faded(scene, scene.points[point], normal, sample.inset)
             if not run:
                 run_start = place
                 if place > sample.first + RUN_GAP:
@@ -66,10 +70,16 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: np.void, matched: np.ndarray
     hollow = 0
     for place in range(face.first_inner, face.first_inner + face.inner_count):
         hollow += is_set(scene.belt, pose.shift + pose.zoom * catalogue.inner[place])
+    trust = max(1 - faded / (0.1 * count + 1), 0.1)
+    bare, hollow = bare * trust, hollow * trust
     pose.coverage, pose.roughness = shown / face.count, residuals / max(weights, 1e-9)
-    facts = FACTS_A_RADIAN * bends + FACTS_A_RUN * runs + FACTS_A_OUTLINE * count / face.count - POSE_FACTS
-    surprise = math.log(CHANCE_PX / math.hypot(pose.roughness, LEAST_ROUGHNESS_PX))
-    pose.evidence = facts * surprise - BARE_COST * (bare + hollow) - SLIP_COST * slips
+    facts = FACTS_A_RADIAN * 10 * math.log1p(bends / 10) + FACTS_A_RUN * runs + FACTS_A_OUTLINE * count / face.count - POSE_FACTS
+    surprise = math.log(CHANCE_PX / math.hypot(pose.roughness, max(least_roughness, LEAST_ROUGHNESS_PX)))
+    pose.evidence = facts * surprise - BARE_COST * surprise * (bare + hollow) - SLIP_COST * slips
+    pose.doubt = (bare + hollow + 2 * slips) / max(shown, 1)
+    pose.evidence -= 3.0 * face.flipped + min((pose.swell / 0.5) ** 2 / 2, 4.0)
+    if scale:
+        pose.evidence -= min(((size(pose.zoom) / scale - 1) / (0.003 + 0.04 * pose.roughness)) ** 2 / 2, 10.0)
     d = pose.debug
     d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = (
         count / face.count,

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-import time
+import time, os
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -60,7 +60,7 @@ class PartFinder:
         scene = build_scene(outlines)
         search = new_search(self._catalogue, scene, self.settings.scale_range)
         levels = [
-            describe(scene.points, scene.curves, level, length_of(level), max(length_of(level) / 4, 6.0))
+            describe(scene.points, scene.curves, level, length_of(level), max(length_of(level) / float(os.environ.get("SD",4)), float(os.environ.get("SM",6))))
             for level in reversed(range(self._levels))
         ]
         seeds, signatures = (np.concatenate(arrays) for arrays in zip(*levels, strict=True))

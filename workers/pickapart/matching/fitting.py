@@ -6,14 +6,14 @@ import numpy as np
 
 from pickapart.matching.catalogue import Catalogue
 from pickapart.matching.compiled import cross, dot, inner, size, times, tiny, unit
-from pickapart.matching.scene import Scene, edge_near, is_set
+from pickapart.matching.scene import Scene, edge_near, is_clear, is_set
 
 POSE = np.dtype(
     [
         ("zoom", "c16"),
         ("shift", "c16"),
-        *[(name, "f8") for name in ("swell", "tolerance", "roughness", "coverage", "evidence")],
-        *[(name, "i4") for name in ("face", "patience", "older", "state")],
+        *[(name, "f8") for name in ("swell", "tolerance", "roughness", "coverage", "evidence", "doubt", "support", "rival", "grown")],
+        *[(name, "i4") for name in ("face", "patience", "older", "beaten_by", "state")],
         ("debug", "f8", 8),
     ],
     align=True,
@@ -39,8 +39,24 @@ SWELL_PX = 0.4
 """How far exposure usually moves an edge."""
 
 
+GLANCES = 12
+ROUGH_ERROR = 0.09
+
+
+@tiny
+def is_astray(scene: Scene, catalogue: Catalogue, pose: np.void, pivot: complex) -> bool:
+    """Whether a few samples lie further out on bare belt than a pose that is right at `pivot` could put them."""
+    face, astray = catalogue.faces[pose.face], 0
+    for glance in range(GLANCES):
+        at = catalogue.samples[face.first + face.count * (glance * 5 % GLANCES) // GLANCES].at
+        astray += is_clear(scene, pose.shift + pose.zoom * at, 3 + ROUGH_ERROR * size(at - pivot))
+        if astray == 2:
+            return True
+    return False
+
+
 @inner
-def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length: float, matrix: np.ndarray) -> float:
+def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length: float, scale_error: float, edge_error: float, matrix: np.ndarray) -> float:
     """Walk round the outline both ways from the sample `middle`, correcting the pose by each edge that is met.
 
     A Kalman filter over scale, angle and shift says how far off each next edge can be. Returns the share of the
@@ -52,9 +68,10 @@ def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length:
     for row in range(4):
         for column in range(4):
             matrix[row, column] = 0.0
-    matrix[0, 0], matrix[1, 1] = 0.05**2, 0.06**2
+    matrix[0, 0], matrix[1, 1] = scale_error**2, 0.06**2
     matrix[2, 2] = matrix[3, 3] = (1 + length / 50) ** 2
     own, met, bare = (ring.count + STRIDE - 1) // STRIDE, 0, 0
+    faded = 0
     for step in range(own + (face.count - ring.count) // STRIDE):
         if step < own:
             place = middle - ring.first + STRIDE * ((step + 1) >> 1) * (1 if step & 1 else -1)
@@ -67,7 +84,7 @@ def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length:
         at, slopes = anchor + arm, (dot(normal, arm), cross(arm, normal), normal.real, normal.imag)
         gains = _row(matrix, 0, slopes), _row(matrix, 1, slopes), _row(matrix, 2, slopes), _row(matrix, 3, slopes)
         variance = gains[0] * slopes[0] + gains[1] * slopes[1] + gains[2] * slopes[2] + gains[3] * slopes[3]
-        gate = LEAST_GATE_PX + 2.5 * math.sqrt(max(variance, 0.0))
+        gate = 0.5 + 1.2 * edge_error + 2.5 * math.sqrt(max(variance, 0.0))
         if gate > MOST_GATE_PX:
             continue
         gap = gate
@@ -80,11 +97,12 @@ def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length:
         if gap == gate:
             if is_set(scene.belt, at - times(normal, sample.inset)) and gate < PROBE_PX:
                 bare += 1
-                if bare > 2 + met // 6:
+                if bare > 2 + met // 6 + 3 * faded:
                     return 0.0
             continue
         met += 1
-        weight = 1 / (variance + EDGE_VARIANCE)
+        faded += is_faded(scene, at + times(normal, gap), normal, sample.inset)
+        weight = 1 / (variance + edge_error**2)
         for row in range(4):
             for column in range(4):
                 matrix[row, column] -= gains[row] * gains[column] * weight
@@ -92,6 +110,14 @@ def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length:
         anchor, turn = anchor + times(complex(gains[2], gains[3]), gap * weight), unit(zoom)
     pose.zoom, pose.shift = zoom, anchor - zoom * pivot
     return met * STRIDE / face.count
+
+
+@tiny
+def is_faded(scene: Scene, at: complex, normal: complex, inset: float) -> bool:
+    """Whether an edge has the belt's grey on both sides, as on a dim part, whose other edges may not show at all."""
+    if not scene.layered or inset < 2 or not is_set(scene.belt, at - times(normal, inset + 0.5)):
+        return False
+    return not is_set(scene.matter, at + times(normal, 3.0))
 
 
 @tiny
@@ -114,7 +140,7 @@ def meet(scene: Scene, at: complex, normal: complex) -> tuple[int, float]:
 
 
 @inner
-def refine(scene: Scene, catalogue: Catalogue, pose: np.void, stride: int, matrix: np.ndarray) -> None:
+def refine(scene: Scene, catalogue: Catalogue, pose: np.void, stride: int, scale: float, matrix: np.ndarray) -> float:
     """One round of robust least squares on scale, angle, shift and swell. The tolerance follows the residuals."""
     face, turn = catalogue.faces[pose.face], unit(pose.zoom)
     for row in range(5):
@@ -134,11 +160,17 @@ def refine(scene: Scene, catalogue: Catalogue, pose: np.void, stride: int, matri
                 matrix[row, column] += weight * terms[row] * terms[column]
         weights, squares = weights + weight, squares + weight * gap * gap
     # What the edges leave open, such as a washer's angle, stays as it is, and the swell tends to none.
-    variance = 4 * (squares / weights + 0.05**2)
+    variance = 8 * (squares / weights + 0.05**2)
     for row in range(4):
         matrix[row, row] += variance / (3.0**2) * (face.radius**2 if row < 2 else 1)
+    if scale:
+        change = scale / size(pose.zoom) - 1
+        pull = variance / (0.01**2 + change**2)
+        matrix[0, 0] += pull
+        matrix[0, 5] += pull * change
     matrix[4, 4] += variance / SWELL_PX**2
     matrix[4, 5] -= variance / SWELL_PX**2 * pose.swell
+    before = squares
     for pivot in range(5):
         squares -= matrix[pivot, 5] ** 2 / matrix[pivot, pivot]
         for row in range(5):
@@ -146,10 +178,8 @@ def refine(scene: Scene, catalogue: Catalogue, pose: np.void, stride: int, matri
                 factor = matrix[row, pivot] / matrix[pivot, pivot]
                 for column in range(pivot, 6):
                     matrix[row, column] -= factor * matrix[pivot, column]
-    change = complex(matrix[0, 5] / matrix[0, 0], matrix[1, 5] / matrix[1, 1])
-    pose.zoom *= times(1 + change, (1 + change.real) / size(1 + change))
+    pose.zoom *= times(unit(complex(1, matrix[1, 5] / matrix[1, 1])), 1 + matrix[0, 5] / matrix[0, 0])
     pose.shift += complex(matrix[2, 5] / matrix[2, 2], matrix[3, 5] / matrix[3, 3])
     pose.swell += matrix[4, 5] / matrix[4, 4]
-    roughness = math.sqrt(max(squares / weights, 0.0))
-    wanted = max(TOLERANCE_PER_ROUGHNESS * roughness, LEAST_TOLERANCE_PX, pose.tolerance / 3)
-    pose.tolerance = min(wanted, MOST_TOLERANCE_PX)
+    pose.roughness = 0.8 * math.sqrt(max(squares / weights, 0.0))
+    return math.sqrt(max(before - squares, 0.0) / weights)

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from pickapart.matching.compiled import cross, dot, entry, size, times, tiny, unit
@@ -17,7 +18,7 @@ SIDE_PX = 3.5
 """How far from an edge to look for what lies on that side of it."""
 LEAST_POINTS = 4
 
-EDGE = np.dtype([("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("mark", "i4")], align=True)
+EDGE = np.dtype([("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4")], align=True)
 """A point's outward normal and its curve. An edge between two objects may be either's, so it is listed both ways,
 and both name the same `source`. There `owner` is the best candidate that has matched it, or -1."""
 
@@ -30,7 +31,11 @@ class Scene(NamedTuple):
     """(rows, columns) of the grid: a row of `nearest`, or 0 if no edge is near."""
     nearest: np.ndarray
     """For each square and direction, the nearest point whose normal is about that way, counted from 1."""
+    clearance: np.ndarray
+    """For each square, how many squares away, in rows plus columns, the nearest is that knows an edge."""
     belt: np.ndarray
+    matter: np.ndarray
+    layered: bool
     width: int
     height: int
 
@@ -47,18 +52,22 @@ def build_scene(outlines: Outlines) -> Scene:
         np.empty(len(closed) + room // LEAST_POINTS, CURVE),
         np.zeros((height // SQUARE_PX + 3, width // SQUARE_PX + 3), np.int32),
         np.empty((0, DIRECTIONS), np.int32),
+        nowhere,
         belt,
+        matter,
+        outlines.layered,
         width,
         height,
     )
     curves = _space_evenly(points, starts, closed, outlines.bright, room, scene)
-    curves, count = _add_other_sides(scene, curves, matter, outlines.matter is None)
+    curves, count = _add_other_sides(scene, curves)
     rows = _number_squares(scene.points[:count], scene.squares)
     scene = scene._replace(
         points=scene.points[:count],
         edges=scene.edges[:count],
         curves=scene.curves[:curves],
         nearest=np.zeros((rows, DIRECTIONS), np.int32),
+        clearance=cv2.distanceTransform((scene.squares == 0).view(np.uint8), cv2.DIST_L1, 3, dstType=cv2.CV_8U),
     )
     _fill_squares(scene, np.full(scene.nearest.shape, np.inf, np.float32))
     return scene
@@ -71,6 +80,15 @@ def is_set(mask: np.ndarray, point: complex) -> bool:
     if not (0 <= row < mask.shape[0] and 0 <= column < 8 * mask.shape[1]):
         return False
     return (mask[row, column >> 3] >> (7 - (column & 7))) & 1 != 0
+
+
+@tiny
+def is_clear(scene: Scene, at: complex, radius: float) -> bool:
+    """Whether there is bare belt at a point, and no edge within `radius` px of it."""
+    if not (0 <= at.real < scene.width and 0 <= at.imag < scene.height):
+        return False
+    squares = scene.clearance[int(at.imag / SQUARE_PX) + 1, int(at.real / SQUARE_PX) + 1]
+    return squares * SQUARE_PX * 0.75 > radius - SQUARE_PX / 2 and is_set(scene.belt, at)
 
 
 @tiny
@@ -132,26 +150,27 @@ def _space_evenly(
         curve.first, curve.count, curve.closed, curve.spacing = first, count, closed[chain], spacing
         for point in range(first, first + count):
             edge = scene.edges[point]
-            edge.curve, edge.source, edge.owner, edge.mark = curves, point, -1, 0
+            edge.curve, edge.source, edge.owner, edge.taker = curves, point, -1, -1
             edge.normal = unit(scene.points[along(scene, point, 1)] - scene.points[along(scene, point, -1)]) * -1j
         curves, first = curves + 1, first + count
     return curves
 
 
 @entry
-def _add_other_sides(scene: Scene, curves: int, matter: np.ndarray, everywhere: bool) -> tuple[int, int]:
+def _add_other_sides(scene: Scene, curves: int, ) -> tuple[int, int]:
     """List again, the other way round, the runs with matter outside them. Returns how many curves and points."""
     count = scene.curves[curves - 1].first + scene.curves[curves - 1].count if curves else 0
-    for index in range(curves):
+    for index in range(curves * scene.layered):
         curve, run, gap = scene.curves[index], 0, 0
         for point in range(curve.first + curve.count - 1, curve.first - 1, -1):
             normal = scene.edges[point].normal
             outside = scene.points[point] + times(normal, SIDE_PX)
-            covered = everywhere or (is_set(matter, outside) and is_set(matter, outside + times(normal, SIDE_PX)))
+            covered = not is_set(scene.belt, outside) and not is_set(scene.belt, outside + times(normal, SIDE_PX))
+            covered |= not is_set(scene.matter, scene.points[point] - times(normal, SIDE_PX / 2))
             gap = 0 if covered else gap + 1
             if covered or (run and gap < LEAST_POINTS):
                 edge = scene.edges[count + run]
-                edge.normal, edge.curve, edge.source, edge.owner, edge.mark = -normal, curves, point, -1, 0
+                edge.normal, edge.curve, edge.source, edge.owner, edge.taker = -normal, curves, point, -1, -1
                 scene.points[count + run] = scene.points[point]
                 run += 1
             if run and (gap == LEAST_POINTS or point == curve.first):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-CELLS = 4000
+CELLS = 3000
 """The ground is fitted to about so many evenly spread pixels."""
 LEAST_WALL = 0.04
 """A step between neighbouring cells of this share of the frame's range, or more, parts two regions."""
@@ -38,11 +38,13 @@ def fit_ground(image: np.ndarray) -> Ground:
     cells = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
     darkest, brightest = cv2.minMaxLoc(image)[:2]
     values = cells.astype(np.float32)
-    # The rise and the fall from a cell to its neighbours cancel on a slope of light, but not beside a step.
-    steps = np.abs(cv2.dilate(values, _SQUARE) + cv2.erode(values, _SQUARE) - 2 * values)
-    wall = max(8.0 * _quantile(steps, 0.4), LEAST_WALL * (brightest - darkest))
+    rise, fall = cv2.dilate(cells, _SQUARE) - cells, cells - cv2.erode(cells, _SQUARE)
+    steps = rise + fall
+    wall = max(3.0 * _quantile(steps, 0.3), LEAST_WALL * (brightest - darkest))
     rough = wall > ROUGH_WALL * (brightest - darkest)
-    bare = _widest_region(steps <= wall)
+    # The rise and the fall from a cell to its neighbours cancel on a slope of light, but not beside a step.
+    kinks = cv2.dilate(cv2.absdiff(rise, fall), _SQUARE)
+    bare = _widest_region((steps <= wall) | (kinks <= wall / 2))
     if rough:
         apart = np.abs(values - _quantile(cells[bare], 0.5))
         bare &= apart <= 2.5 * DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5)
@@ -51,7 +53,7 @@ def fit_ground(image: np.ndarray) -> Ground:
     deviation = max(DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5), LEAST_DEVIATION)
     bare = apart <= max(2.5 * deviation, LEAST_WALL * (brightest - darkest))
     level = cv2.resize(cv2.convertScaleAbs(_spread(values, bare)), (columns, rows), interpolation=cv2.INTER_LINEAR)
-    return Ground(level, deviation, rough, np.count_nonzero(bare) / bare.size)
+    return Ground(level, deviation, rough, int(np.count_nonzero(bare)) / bare.size)
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

@@ -30,7 +30,9 @@ MOST_SILHOUETTE_SPREAD = 0.06
 """The deviation within matter of one grey, noise aside, as a share of its contrast."""
 SILHOUETTE_LEVEL = 0.45
 """Where a silhouette's mask is cut, from the ground (0) to the matter (1): a little low, to keep thin limbs."""
-LEAST_CHAIN_POINTS = 8
+DEEPEST_SHADOW = 0.5
+"""A shadow takes at most this share of the ground's light, so only what is darker is matter among bright parts."""
+LEAST_CHAIN_POINTS = 12
 _CORE = np.ones((5, 5), np.uint8)
 
 
@@ -105,12 +107,13 @@ def _outline(pixels: np.ndarray) -> Outlines:
     cells = cv2.resize(pixels[: rows * CELL, : columns * CELL], (columns, rows), interpolation=cv2.INTER_AREA)
     ground = fit_ground(cells)
     relief = relief_of(cells, ground)
-    # Shadows fall on the other side of the ground's level, and only what is well beyond them is matter there.
-    opposite = -max(0.6 * relief.contrast, 1.5 * relief.threshold)
+    shadow = DEEPEST_SHADOW * cv2.mean(ground.level)[0] if relief.bright else 0
+    opposite = -max(shadow, 1.25 * relief.threshold)
     matter = cv2.bitwise_not(relief.between(opposite, relief.threshold))
     core = cv2.erode(matter, _CORE)
     level, spread = (value.item() for value in cv2.meanStdDev(cells, mask=core))
-    if not ground.rough and spread < MOST_SILHOUETTE_SPREAD * relief.contrast + ground.deviation:
+    layered = ground.rough or spread > MOST_SILHOUETTE_SPREAD * relief.contrast + ground.deviation
+    if not layered:
         if cv2.countNonZero(core):
             # Halfway to the matter's own grey holds under any shading of the ground.
             cut = cv2.convertScaleAbs(ground.level, alpha=1 - SILHOUETTE_LEVEL, beta=SILHOUETTE_LEVEL * level)
@@ -121,11 +124,13 @@ def _outline(pixels: np.ndarray) -> Outlines:
     else:
         box = (0, 0, columns, rows) if ground.rough else cv2.boundingRect(matter)
         outlines = _trace_within(pixels, box, FAINTEST * relief.contrast)
-        belt = relief.between(opposite, max(1.5 * ground.deviation, FAINTEST * relief.contrast))
+        level = max(ground.deviation, FAINTEST * relief.contrast)
+        belt = relief.between(-2 * level, level)
     return msgspec.structs.replace(
         outlines,
         noise=outlines.noise or CELL * ground.deviation,
         bright=relief.bright,
+        layered=layered,
         belt=np.packbits(belt, axis=1),
         matter=np.packbits(matter, axis=1),
     )
@@ -148,5 +153,5 @@ def _trace_within(pixels: np.ndarray, box_cells: tuple[int, ...], least_contrast
     margin = 8
     left, top = max(x - margin, 0), max(y - margin, 0)
     window = pixels[top : y + height + margin, left : x + width + margin]
-    edges = trace_edges(window, 1.0, 4.5, LEAST_CHAIN_POINTS, least_contrast=least_contrast)
+    edges = trace_edges(window, 1.0, 3.5, LEAST_CHAIN_POINTS, least_contrast=least_contrast)
     return msgspec.structs.replace(edges, points=edges.points + np.array([left, top], np.float32))
