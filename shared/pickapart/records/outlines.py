@@ -26,6 +26,9 @@ class Outlines(msgspec.Struct, frozen=True, kw_only=True):
     """(chains,) bool: whether the last point joins the first."""
     noise: float
     """The frame's noise, as a standard deviation in grey levels."""
+    widths: np.ndarray | None = None
+    """Fibers only, whose chains are centre lines: (n,) float32, in pixels. `contrast` then goes from 0, where a fiber
+    is covered or doubtful, to 1, and `normals` point to either side."""
     bright: bool = True
     """Parts only: whether most objects are brighter than the ground."""
     layered: bool = True

@@ -23,7 +23,7 @@ from pickapart.records.parts import Part, PartFindings
 from pickapart.segmentation.parts import outline_parts, warm_outlines
 
 MOST_MODELS = 2000
-EVEN_EVIDENCE = 25.0
+EVEN_EVIDENCE = 18.0
 
 
 class PartFinder:

@@ -59,6 +59,12 @@ def trace_edges(
     )
 
 
+def measure_noise(pixels: np.ndarray) -> float:
+    """The standard deviation of an image's noise, in grey levels, as its quiet part shows it."""
+    taps, _, noise_gain = _filter(1.0)
+    return _noise(cv2.sepFilter2D(pixels, cv2.CV_32F, taps, taps, borderType=cv2.BORDER_REPLICATE), noise_gain)
+
+
 def warm_edges() -> None:
     trace_edges(np.zeros((8, 8), np.uint8))
 
