@@ -39,10 +39,11 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
             count=0 if rng.random() < 0.04 else int(log_uniform(rng, 3, 16) / max(zoom, 1)) + 1,
             length_px=(30 * zoom, 500 * zoom) if rng.random() < 0.4 else (200, 700),
             diameter_px=(max(0.7 * thinnest * zoom, 1.4), 1.15 * thickest * zoom),
-            side_by_side=0.2,
+            side_by_side=rng.choice([0.08, 0.15, 0.5]),
             meeting=0.2,
+            depth=specimen.depth * rng.uniform(0.5, 1.7),
             curved=max(specimen.curved, 0.4),
-            plates=3 * specimen.plates,
+            plates=4 * specimen.plates,
         )
     clutter = {name: getattr(specimen, name) * log_uniform(rng, 0.7, 5) for name in CLUTTER}
     for name, most in zip(CLUTTER, (100, 600, 2500, 15, 30, 15, 12), strict=True):

@@ -12,10 +12,10 @@ from export import export
 from model import VOTE_CHANNELS, Network
 from torch.nn import functional
 
-from pickapart.fibers.network import BEARINGS, CELL_PX, CLEAR, OFFSET, PRESENCE, TURN, USUAL_WIDTH_PX, WIDTH
+from pickapart.segmentation.network import BEARINGS, CELL_PX, CLEAR, OFFSET, PRESENCE, TURN, USUAL_WIDTH_PX, WIDTH
 
 BATCH = 8
-POOL = 800  # each step draws one new field and reuses the latest, since drawing is as slow as learning
+POOL = 1000  # drawing a field is slow, so the latest are reused
 WARM_UP_STEPS = 50
 REPORT_STEPS = 250
 
@@ -40,7 +40,7 @@ def losses(output: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
 def batches(rng: np.random.Generator) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     pool: deque[Example] = deque(maxlen=POOL)
     while True:
-        pool.extend(make_example(rng) for _ in range(1 if len(pool) > POOL // 4 else 4))
+        pool.extend(make_example(rng) for _ in range(rng.integers(2) if len(pool) > POOL // 4 else 3))
         views = [random_view(rng, pool[index]) for index in rng.integers(len(pool), size=BATCH)]
         levels, votes = (torch.from_numpy(np.stack(arrays)) for arrays in zip(*views, strict=True))
         yield functional.pixel_unshuffle(levels[:, None], CELL_PX).contiguous(memory_format=torch.channels_last), votes

@@ -147,9 +147,10 @@ def _plate(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: 
     if blot is None:
         return
     inside = blot.inside + rng.uniform(0, 0.5) * grain(rng, blot.x / 4, blot.y / 4)
-    face = rng.uniform(-0.25, 0.6) + rng.uniform(0, 0.05) * grain(rng, blot.x / 2, blot.y / 2)
+    face = rng.choice([rng.uniform(-0.25, 0.05), rng.uniform(0, 0.9)])
+    face += rng.uniform(0, 0.05) * grain(rng, blot.x / 2, blot.y / 2)
     face += rng.uniform(0, 0.25) * np.exp(-np.maximum(inside, 0) / 20)
-    edge = log_uniform(rng, 0.15, 1) * np.exp(-np.maximum(inside - 1, 0) / rng.uniform(0.8, 3))
+    edge = log_uniform(rng, 0.12, 0.9) * np.exp(-np.maximum(inside - 1, 0) / rng.uniform(0.8, 3))
     light = stage.light[blot.window]
     light *= 1 - rng.uniform(0, 0.12) * np.clip(1 + inside / 13, 0, 1)
     light += np.clip(inside + 0.5, 0, 1) * np.maximum(contrast * (face + edge), -0.6 * light)

@@ -124,7 +124,7 @@ def _propose(rng: np.random.Generator, specimen: Specimen, earlier: list[Course]
     diameter = log_uniform(rng, *specimen.diameter_px)
     length = int(max(log_uniform(rng, *specimen.length_px), MIN_ASPECT * diameter)) + 1
     if earlier and rng.random() < specimen.side_by_side:
-        return _beside(rng, earlier[rng.integers(len(earlier))], diameter, length)
+        return _beside(rng, earlier[-1], diameter, length)
     bend = max(log_uniform(rng, *specimen.bend_px), 6 * diameter) if rng.random() < specimen.curved else np.inf
     kinks = int(rng.integers(1, 3 + length // 200)) if rng.random() < specimen.kinked else 0
     headings = wander(rng, length, bend, rng.uniform(6, 16) * max(diameter, 8), kinks)
@@ -143,13 +143,14 @@ def _propose(rng: np.random.Generator, specimen: Specimen, earlier: list[Course]
 
 def _beside(rng: np.random.Generator, other: Course, diameter: float, length: int) -> Course:
     """A course that follows another for a way, touching it or nearly, and then may leave it."""
-    gap = rng.choice([0, 0, rng.uniform(-0.15, 0), rng.uniform(0, 0.8)]) * min(diameter, other.diameter)
+    gap = rng.choice([0, 0, 0, rng.uniform(-0.15, 0), rng.uniform(0, 0.8)]) * min(diameter, other.diameter)
     offset = rng.choice([-1, 1]) * ((diameter + other.diameter) / 2 + gap)
     line = (other.points + offset * other.tangents[:, ::-1] * (-1, 1))[:: rng.choice([-1, 1])]
     line = line[int(len(line) * rng.uniform(0, 0.5)) :]
+    length = max(len(line), int(MIN_ASPECT * diameter) + 1) if rng.random() < 0.3 else length
     steps = np.diff(line, axis=0)
     travelled = np.cumsum(np.hypot(*steps.T))
     headings = np.interp(np.arange(length), travelled, np.unwrap(np.arctan2(steps[:, 1], steps[:, 0])))
-    if rng.random() < 0.6:
+    if rng.random() < 0.45:
         headings += np.cumsum(_turn(length, length * rng.uniform(0.3, 1), 3 * diameter + 10, rng.normal(0, 0.5)))
     return Course(walk(headings) + line[0], diameter)

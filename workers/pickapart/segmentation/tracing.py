@@ -6,17 +6,16 @@ the votes fade, or where it has merged into an earlier run.
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from pickapart.fibers.network import CELL_PX, cells_across
-from pickapart.fibers.runs import STRENGTH, WIDTH, X, Y
 from pickapart.kernels import kernel
+from pickapart.segmentation.network import CELL_PX, cells_across
 
-CHANCE, HEADING, TAKEN = range(4, 7)
-"""A station's further columns: the best agreeing vote, the direction, and the share of votes that a run has taken."""
+X, Y, WIDTH, STRENGTH, CHANCE, HEADING, TAKEN = range(7)
+"""A station's columns. The walker alone needs the last three: the best agreeing vote's chance, the direction, and the
+share of votes that a run has taken. Strength is that chance times the chance that nothing covers the fiber."""
 
 SEED_CHANCE = 0.6
 LOST_CHANCE = 0.2
@@ -37,8 +36,8 @@ class Poll(NamedTuple):
     columns: int
 
 
-def trace_runs(votes: np.ndarray, shape: tuple[int, ...]) -> list[np.ndarray]:
-    """The runs in the votes of an image of (rows, columns). Their strength is low where the fiber is covered."""
+def trace_runs(votes: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The runs in the votes of an image of (rows, columns): all their stations, and the index at which each starts."""
     rows, columns = shape
     first = np.zeros(cells_across(rows) * cells_across(columns) + 1, np.int32)
     np.cumsum(np.bincount(votes["cell"], minlength=len(first) - 1), out=first[1:])
@@ -46,7 +45,7 @@ def trace_runs(votes: np.ndarray, shape: tuple[int, ...]) -> list[np.ndarray]:
     seeds = seeds[np.argsort(-(votes["chance"] * (1 + votes["clear"]))[seeds])]
     stations, starts = np.empty((2 * len(votes), TAKEN + 1)), np.zeros(len(seeds) + 1, np.int64)
     count = _trace(Poll(votes, first, np.zeros(len(votes), bool), rows, columns), seeds, stations, starts)
-    return [stations[start:stop, :CHANCE].copy() for start, stop in pairwise(starts[: count + 1].tolist())]
+    return stations[: starts[count], :CHANCE].copy(), starts[: count + 1].astype(np.int32)
 
 
 @kernel
