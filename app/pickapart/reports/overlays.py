@@ -52,8 +52,9 @@ def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape]
             labels.append((str(index + 1), tuple(middle + fiber.diameter_px / 2), object_colour(index)))
     if result.crowded:
         labels.append(("too crowded to count", (0, 0), UNKNOWN_COLOUR))
+    taken = np.zeros(pixels.shape, bool)
     for label in labels:
-        write_label(canvas, label, pen)
+        write_label(canvas, label, pen, taken)
     return canvas
 
 
@@ -99,11 +100,16 @@ def _draw_fiber(canvas: np.ndarray, fiber: Fiber, colour: Colour, pen: int) -> N
     trace_curve(canvas, np.vstack([line + across, (line - across)[::-1]]), colour, pen, closed=True)
 
 
-def write_label(canvas: np.ndarray, label: Label, pen: int) -> None:
+def write_label(canvas: np.ndarray, label: Label, pen: int, taken: np.ndarray | None = None) -> None:
+    """`taken` marks where labels stand. The new one moves down or up a little to keep clear of them."""
     words, (x, y), colour = label
     font, size = cv2.FontFace("sans"), 9 + 4 * pen
     _, _, width, height = cv2.getTextSize(canvas.shape[1::-1], words, (0, 0), font, size)
     left = max(0, min(round(x) + 4, canvas.shape[1] - width - 4))
-    top = max(0, min(round(y) + 4, canvas.shape[0] - height - 2))
+    tops = [max(0, min(round(y) + 4 + lines * (height + 3), canvas.shape[0] - height - 2)) for lines in (0, 1, -1, 2)]
+    top = tops[0]
+    if taken is not None:
+        top = min(tops, key=lambda top: taken[top : top + height + 2, left : left + width + 4].sum())
+        taken[top : top + height + 2, left : left + width + 4] = True
     cv2.rectangle(canvas, (left, top), (left + width + 3, top + height + 1), colour, cv2.FILLED)
     cv2.putText(canvas, words, (left + 2, top + size), (0, 0, 0), font, size)

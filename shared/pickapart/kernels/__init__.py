@@ -9,11 +9,14 @@ import functools
 import hashlib
 import importlib.util
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
+
+from pickapart.records.errors import UsageError
 
 _config: Any = numba.config  # its attributes are made at run time
 
@@ -30,7 +33,14 @@ def cache_folder(package: str) -> Path:
         for source in sorted(Path(spec.origin).parent.rglob("*.py")):
             digest.update(source.read_bytes())
     home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(home, "pickapart", f"{package}-{digest.hexdigest()[:16]}")
+    folder = Path(home, "pickapart", f"{package}-{digest.hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        advice = "set XDG_CACHE_HOME to a folder that you can write to"
+        raise UsageError(f"cannot keep compiled kernels in {folder.parent} ({error.strerror}): {advice}") from error
+    return folder
 
 
 @overload
