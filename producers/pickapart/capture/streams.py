@@ -1,5 +1,6 @@
 """RTSP and USB cameras, through OpenCV."""
 
+import math
 import os
 import socket
 import time
@@ -14,7 +15,8 @@ from pickapart.records.errors import UsageError
 
 PORTS = {"rtsp": 554, "rtsps": 322}
 PROPERTIES = {name.removeprefix("CAP_PROP_").lower(): name for name in dir(cv2) if name.startswith("CAP_PROP_")}
-CAUGHT_UP = 0.8  # of the time between two frames' stamps: those from a buffer come much faster
+CATCH_UP_S = 0.2
+CATCH_UP_PACE = 1.25  # times real time: frames that come faster over CATCH_UP_S are from a buffer
 
 
 def open_capture(source: str | int, backend: int, *parameters: int) -> cv2.VideoCapture:
@@ -37,7 +39,7 @@ def read_shot(capture: cv2.VideoCapture) -> Shot | None:
 class _Stream(Device):
     def __init__(self, capture: cv2.VideoCapture) -> None:
         self._capture = capture
-        self._last: tuple[float, float] | None = None
+        self._mark = -math.inf, -math.inf  # a time of ours, and the camera's then
         self._is_caught_up = False
 
     def read(self) -> Shot | None:
@@ -45,12 +47,10 @@ class _Stream(Device):
         shot, now = read_shot(self._capture), time.monotonic()
         if shot is None:
             raise CameraLost("the frames have stopped")
-        if not self._is_caught_up:
+        if not self._is_caught_up and now - self._mark[0] > CATCH_UP_S:
             stamp_s = shot.stamp_s or 0.0
-            self._is_caught_up = self._last is not None and now - self._last[0] > CAUGHT_UP * abs(
-                stamp_s - self._last[1]
-            )
-            self._last = now, stamp_s
+            self._is_caught_up = stamp_s - self._mark[1] < CATCH_UP_PACE * (now - self._mark[0])
+            self._mark = now, stamp_s
         return shot if self._is_caught_up else None
 
     def close(self) -> None:

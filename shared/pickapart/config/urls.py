@@ -13,7 +13,7 @@ _URL = re.compile(
     re.IGNORECASE,
 )
 # Some cameras take their password in the path, as in /user=admin&password=secret&channel=1.
-_FROM_A_SETTING = re.compile(r"[?#].*|(?<=/)[^/]*=.*")
+_FROM_A_SETTING = re.compile(r"[?#].*|(?<=/)[^/?#]*=.*")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ NUDGE_FIELDS = 0.02  # how far a part may slide or roll on the belt from one sig
 WHOLE_COVERAGE = 0.9  # with so much of its outline matched, one sighting proves a part
 SIGHTINGS_TO_PROVE = 3  # otherwise, unless the belt is too fast to allow as many
 FORGET_S = 30.0  # of frames without it: long enough for an arm or a hand to pass over a stopped belt
+UNPROVEN_FRAMES = 6  # without it, before a find that may have been false is forgotten
 LONGEST_FRAME_S = 1.0  # a gap in the feed says nothing of whether a part is still there
 MAX_TRACKS = 2_000
 
@@ -130,10 +131,12 @@ class Tracker:
         best_seen = sorted(range(len(parts)), key=lambda index: -parts[index].coverage)[:VOTERS]
         voters, voted = same_pose[best_seen].nonzero()
         if not len(voters):
-            voters, voted = same_model[best_seen].nonzero()  # a part may have rolled
+            # An angle wraps round at the model's symmetry, and a part may roll.
+            is_clear = [[parts[index].coverage > 0.5] for index in best_seen]
+            voters, voted = (same_model[best_seen] & is_clear).nonzero()
         shift = None
         if len(voters):
-            shift = motion.choose_shift(shifts[best_seen][voters, voted], voters, time, self.state.interval_s, field_px)
+            shift = motion.choose_shift(shifts[best_seen][voters, voted], voters, time, field_px)
         moved = motion.expected_shift(time) if shift is None else shift
         misses = np.abs(shifts - moved)
         reach = agreement_px(np.abs(motion.travel + moved - travels)) + same_model * NUDGE_FIELDS * field_px
@@ -166,7 +169,8 @@ class Tracker:
         travel = motion.travel + motion.expected_shift(time)
         for track in state.tracks:
             # Only travel that was measured counts: the belt may have stopped while no part showed.
-            is_gone = track.unseen_s > FORGET_S or abs(motion.travel - track.travel) > field_px
+            patience_s = FORGET_S if track.proof >= 1 else UNPROVEN_FRAMES * state.interval_s
+            is_gone = track.unseen_s > patience_s or abs(motion.travel - track.travel) > field_px
             if not is_gone:
                 kept.append(track)
             if track.ordered or track.proof < 1:

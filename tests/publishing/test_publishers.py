@@ -1,0 +1,138 @@
+import json
+import signal
+import sys
+from contextlib import closing
+
+import pytest
+from prometheus_client import CollectorRegistry
+from support.conveyor import PASSWORD, Mosquitto, Robot
+from support.programs import free_port
+from support.service import Process, wait_until
+from support.sightings import START, part_at, result_with
+
+from pickapart.config.conveyor import PublishSettings
+from pickapart.config.feed import Feed
+from pickapart.config.urls import parse_address
+from pickapart.publishing import open_publishers
+from pickapart.publishing.orders import line_of
+from pickapart.recording.followers import is_tracked, open_followers
+from pickapart.recording.store import Store
+from pickapart.records.errors import UsageError
+from pickapart.records.picking import PickOrder
+
+
+def order(number=1, model="key"):
+    where = {"unit": "mm", "x": 412.5, "y": -80.25, "angle_deg": 30, "flipped": False, "belt_velocity": (30, -40)}
+    state = {"free": True, "room": None, "confidence": 0.99}
+    return PickOrder(feed="belt", id=number, model=model, sequence=5, captured_at=START, **where, **state)
+
+
+def publisher_for(**settings):
+    return closing(*open_publishers("belt", PublishSettings(**settings)))
+
+
+def test_a_line_has_fixed_fields_whatever_the_models_name():
+    assert line_of(order(7, "Mutter, groß\r\n"), START.timestamp() + 0.025) == (
+        b"PICK1,7,Mutter%2C%20gro%C3%9F%0D%0A,412.500,-80.250,30.000,mm,0,1,1,0.990,"
+        b"1798761600.000,25,50.000,30.000,-40.000\r\n"
+    )
+
+
+def test_a_tcp_client_that_never_reads_is_dropped_and_costs_the_others_nothing():
+    port = free_port()
+    with publisher_for(tcp=port) as publisher:
+        assert not publisher.send(order(0))
+        with Robot(port), Robot(port) as reader:
+            sent = 0
+            while publisher.subscribers() == 2 or not sent:
+                for _ in range(500):
+                    assert publisher.send(order(sent := sent + 1))
+                wait_until(lambda sent=sent: len(reader.lines()) == sent)
+                assert sent < 200_000
+            assert [int(line[1]) for line in reader.lines()] == list(range(1, sent + 1))
+        with pytest.raises(UsageError, match="in use"):
+            publisher_for(tcp=port)
+
+
+def test_picks_wait_for_a_frozen_broker_and_availability_is_retained(tmp_path):
+    with Mosquitto(tmp_path) as broker, broker.subscription("pickapart/belt/picks") as picks:
+        broker.process.send_signal(signal.SIGSTOP)
+        with publisher_for(mqtt=broker.url) as publisher:
+            assert [publisher.send(order(number)) for number in range(1001)] == [True] * 1000 + [False]
+            broker.process.send_signal(signal.SIGCONT)
+            wait_until(lambda: picks and json.loads(picks[-1].payload)["id"] == 999)
+            assert [json.loads(message.payload)["id"] for message in picks] == list(range(1000))
+            with broker.subscription("pickapart/belt/#") as states:
+                assert (wait_until(lambda: states)[0].payload, states[0].retain) == (b"online", True)
+                publisher.close()
+                wait_until(lambda: [state.payload for state in states] == [b"online", b"offline"])
+
+
+def test_an_absent_broker_is_logged_without_its_password_and_found_when_it_starts(tmp_path, caplog):
+    broker = Mosquitto(tmp_path)
+    with publisher_for(mqtt=broker.url) as publisher:
+        wait_until(lambda: "Connection refused" in caplog.text)
+        with broker:
+            wait_until(publisher.subscribers)
+    assert PASSWORD not in caplog.text
+
+
+def test_the_broker_says_offline_for_a_recorder_that_is_killed(tmp_path):
+    with Mosquitto(tmp_path) as broker, broker.subscription("cell/7/availability") as states:
+        program = (
+            "import time; from pickapart.publishing.mqtt import *; "
+            f"MqttPublisher(parse_broker('{broker.url}'), 'cell/7'); time.sleep(120)"
+        )
+        with Process(sys.executable, "-c", program):
+            wait_until(lambda: states)
+        wait_until(lambda: [state.payload for state in states] == [b"online", b"offline"])
+
+
+@pytest.mark.parametrize("password", ["p@ss/w:rd#?", "p%40ss%2Fw%3Ard%23%3F"])
+def test_an_address_takes_any_password_and_never_shows_it(password):
+    address = parse_address(f"RTSP://admin:{password}@cam.local/live?token=abc", {"rtsp": 554})
+    assert (address.password, str(address)) == ("p@ss/w:rd#?", "rtsp://cam.local:554/live")
+    assert "p@ss" not in repr(address) and "abc" not in repr(address)
+    assert address.with_secrets() == "rtsp://admin:p%40ss%2Fw%3Ard%23%3F@cam.local:554/live?token=abc"
+    assert str(parse_address("rtsp://[::1]/user=a&password=b&channel=1", {"rtsp": 554})) == "rtsp://[::1]:554/"
+
+
+@pytest.mark.parametrize("url", ["http://u:s3cret@host", "mqtt://u:s3cret@host:99999", "mqtt://u:s3cret", "u:s3cret@host"])
+def test_a_wrong_url_is_refused_without_being_quoted(url):
+    with pytest.raises(UsageError) as refusal:
+        publisher_for(mqtt=url)
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_all_sources_but_folders_are_tracked_unless_the_feed_says_otherwise():
+    sources = {"/data/scenes": False, "/data/belt.MP4": True, "camera:0": True, "push": True, "genicam:": True}
+    assert {source: is_tracked(Feed(source=source, analysis="parts")) for source in sources} == sources
+    assert is_tracked(Feed(source="/data/scenes", analysis="parts", track=True))
+
+
+def test_a_killed_recorder_and_late_results_repeat_no_count_and_no_pick(tmp_path):
+    feed, counts = Feed(source="push", analysis="parts", publish=PublishSettings(tcp=free_port())), []
+    frames = [result_with([part_at(x, 100), part_at(x - 200, 300, "nut")][: 1 + (x > 200)], x // 10) for x in range(5, 640, 10)]
+    picks = []
+    for run in frames[:15], frames[18:40], frames[40:]:
+        registry = CollectorRegistry()
+        with closing(Store(tmp_path)) as store:
+            (follower,) = open_followers("belt", feed, store, registry)
+            with Robot(feed.publish.tcp) as robot:
+                ids = {part.track_id for frame in run for part in follower.follow(frame, late=False).parts}
+                assert ids <= {1, 2} and follower.follow(frames[5], late=True) == frames[5]
+                picks += [line[1:3] for line in robot.lines()]
+            labels = [{"feed": "belt", "model": model} for model in ("key", "nut")]
+            counts.append([registry.get_sample_value("pickapart_parts_counted_total", label) for label in labels])
+            store.save_state = lambda *_: None  # as when killed
+            follower.close()
+    assert (picks, counts) == ([["1", "key"], ["2", "nut"]], [[1, None], [1, 1], [1, 1]])
+
+
+def test_an_untracked_feed_orders_every_part_of_every_frame(tmp_path):
+    feed = Feed(source="/data/scenes", analysis="parts", publish=PublishSettings(tcp=free_port()))
+    with closing(Store(tmp_path)) as store, closing(*open_followers("belt", feed, store, CollectorRegistry())) as follower:
+        with Robot(feed.publish.tcp) as robot:
+            for sequence in range(2):
+                follower.follow(result_with([part_at(100, 100)], sequence), late=False)
+            assert [(line[1], line[13]) for line in robot.lines()] == [("1", "-1"), ("2", "-1")]
