@@ -2,7 +2,6 @@ import cv2
 import msgspec
 import numpy as np
 import pytest
-from support.calibrations import calibrated_rig
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.calibration.board import find_board
@@ -21,6 +20,7 @@ from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture
 from pickapart.simulation.belt import Placement, catalogue, draw_scene
 from pickapart.simulation.rig import PIXEL_MM, SQUARE_MM, Rig, on_belt
+from support.calibrations import calibrated_rig
 
 SHAPES = {name: catalogue()[name] for name in ("key", "bracket", "nut")}
 DRAWINGS = {

@@ -8,9 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from support.conveyor import PASSWORD, RtspServer
-from support.programs import missing, need
-from support.service import wait_until
 
 from pickapart.capture import streams
 from pickapart.capture.adapters import open_source
@@ -19,6 +16,9 @@ from pickapart.capture.gentl import as_grey_pixels
 from pickapart.config.conveyor import CameraSettings
 from pickapart.config.feed import Feed
 from pickapart.records.errors import FrameError, UsageError
+from support.conveyor import PASSWORD, RtspServer
+from support.programs import missing, need
+from support.service import wait_until
 
 
 def source_of(source, **camera):
@@ -134,7 +134,7 @@ def test_a_usb_camera_is_given_its_features_in_order(monkeypatch):
 
 def test_a_video_gives_every_frame_at_its_own_time_and_says_when_it_is_cut_short(tmp_path):
     video = tmp_path / "belt 100%d.mkv"
-    made = "-v quiet -f lavfi -i testsrc=size=160x120:rate=20:duration=2 -c:v ffv1".split()
+    made = ["-v", "quiet", "-f", "lavfi", "-i", "testsrc=size=160x120:rate=20:duration=2", "-c:v", "ffv1"]
     subprocess.run([need("ffmpeg"), *made, video], check=True)
     (file,) = source_of(video).files(threading.Event(), once=True)
     frames = [picture.frame for picture in file.read()]
@@ -147,7 +147,9 @@ def test_a_video_gives_every_frame_at_its_own_time_and_says_when_it_is_cut_short
             list(file.read())
 
 
-@pytest.mark.parametrize("source", ["rtps://u:s3cret@cam/", "rtsp:/u:s3cret@cam/", "/line/ rtsp:/u:s3cret@cam", "camera:x"])
+@pytest.mark.parametrize(
+    "source", ["rtps://u:s3cret@cam/", "rtsp:/u:s3cret@cam/", "/line/ rtsp:/u:s3cret@cam", "camera:x"]
+)
 def test_a_mistyped_source_is_refused_without_its_password(source):
     with pytest.raises(UsageError) as refusal:
         source_of(source)

@@ -3,7 +3,6 @@ import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
-from support.picks import as_part, is_alone, lying_on, polygon_of, wire_across
 
 from pickapart.config.matching import MatchSettings
 from pickapart.config.recipe import Recipe
@@ -11,6 +10,7 @@ from pickapart.picking import Picker, grip_of
 from pickapart.records.errors import UsageError
 from pickapart.segmentation.parts import outline_parts
 from pickapart.simulation.belt import BACK_LIT, FRONT_LIT, Look, Mix, Placement, catalogue, draw_scene, random_scene
+from support.picks import as_part, is_alone, lying_on, polygon_of, wire_across
 
 SHAPES = catalogue()
 PICKER = Picker(SHAPES, gripper_px=60)

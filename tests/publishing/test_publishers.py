@@ -5,10 +5,6 @@ from contextlib import closing
 
 import pytest
 from prometheus_client import CollectorRegistry
-from support.conveyor import PASSWORD, Mosquitto, Robot
-from support.programs import free_port
-from support.service import Process, wait_until
-from support.sightings import START, part_at, result_with
 
 from pickapart.config.conveyor import PublishSettings
 from pickapart.config.feed import Feed
@@ -19,6 +15,10 @@ from pickapart.recording.followers import is_tracked, open_followers
 from pickapart.recording.store import Store
 from pickapart.records.errors import UsageError
 from pickapart.records.picking import PickOrder
+from support.conveyor import PASSWORD, Mosquitto, Robot
+from support.programs import free_port
+from support.service import Process, wait_until
+from support.sightings import START, part_at, result_with
 
 
 def order(number=1, model="key"):
@@ -97,7 +97,9 @@ def test_an_address_takes_any_password_and_never_shows_it(password):
     assert str(parse_address("rtsp://[::1]/user=a&password=b&channel=1", {"rtsp": 554})) == "rtsp://[::1]:554/"
 
 
-@pytest.mark.parametrize("url", ["http://u:s3cret@host", "mqtt://u:s3cret@host:99999", "mqtt://u:s3cret", "u:s3cret@host"])
+@pytest.mark.parametrize(
+    "url", ["http://u:s3cret@host", "mqtt://u:s3cret@host:99999", "mqtt://u:s3cret", "u:s3cret@host"]
+)
 def test_a_wrong_url_is_refused_without_being_quoted(url):
     with pytest.raises(UsageError) as refusal:
         publisher_for(mqtt=url)
@@ -112,7 +114,10 @@ def test_all_sources_but_folders_are_tracked_unless_the_feed_says_otherwise():
 
 def test_a_killed_recorder_and_late_results_repeat_no_count_and_no_pick(tmp_path):
     feed, counts = Feed(source="push", analysis="parts", publish=PublishSettings(tcp=free_port())), []
-    frames = [result_with([part_at(x, 100), part_at(x - 200, 300, "nut")][: 1 + (x > 200)], x // 10) for x in range(5, 640, 10)]
+    frames = [
+        result_with([part_at(x, 100), part_at(x - 200, 300, "nut")][: 1 + (x > 200)], x // 10)
+        for x in range(5, 640, 10)
+    ]
     picks = []
     for run in frames[:15], frames[18:40], frames[40:]:
         registry = CollectorRegistry()
@@ -131,7 +136,10 @@ def test_a_killed_recorder_and_late_results_repeat_no_count_and_no_pick(tmp_path
 
 def test_an_untracked_feed_orders_every_part_of_every_frame(tmp_path):
     feed = Feed(source="/data/scenes", analysis="parts", publish=PublishSettings(tcp=free_port()))
-    with closing(Store(tmp_path)) as store, closing(*open_followers("belt", feed, store, CollectorRegistry())) as follower:
+    with (
+        closing(Store(tmp_path)) as store,
+        closing(*open_followers("belt", feed, store, CollectorRegistry())) as follower,
+    ):
         with Robot(feed.publish.tcp) as robot:
             for sequence in range(2):
                 follower.follow(result_with([part_at(100, 100)], sequence), late=False)

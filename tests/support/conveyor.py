@@ -70,7 +70,9 @@ class RtspServer(_Server):
         user = {"user": USER, "pass": PASSWORD, "permissions": [{"action": "publish"}, {"action": "read"}]}
         settings = dict.fromkeys(("api", "metrics", "pprof", "playback", "rtmp", "hls", "webrtc", "srt"), False)
         settings |= {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": ["tcp"]}
-        (folder / "mediamtx.yml").write_text(json.dumps(settings | {"authInternalUsers": [user], "paths": {"belt": {}}}))
+        (folder / "mediamtx.yml").write_text(
+            json.dumps(settings | {"authInternalUsers": [user], "paths": {"belt": {}}})
+        )
         self.command = need("mediamtx"), "mediamtx.yml"
 
     @contextmanager

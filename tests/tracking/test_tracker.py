@@ -2,11 +2,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from support.sightings import RATE, in_lanes, part_at, play, result_with, scattered
 
 from pickapart.records.errors import UsageError
 from pickapart.tracking.saving import decode_state, encode_state
 from pickapart.tracking.tracker import Tracker, TrackerState
+from support.sightings import RATE, in_lanes, part_at, play, result_with, scattered
 
 ROUGH = {"stops": 0.01, "drops": 0.03, "misses": 0.05, "ghosts": 0.05}
 BELTS = {
@@ -65,7 +65,10 @@ def test_a_free_part_is_ordered_when_it_is_in_view_and_a_covered_one_at_mid_fiel
 def test_on_a_stopped_belt_a_part_is_ordered_when_the_one_on_it_has_been_taken():
     heap = [part_at(200, 200, "nut", free=False), part_at(220, 200)]
     tracker, updates = run([heap] * 20 + [[]] * 90 + [[part_at(200, 200, "nut")]] * 5)
-    assert [(frame, seen.part.model) for frame, at in enumerate(updates) for seen in at.due] == [(0, "key"), (110, "nut")]
+    assert [(frame, seen.part.model) for frame, at in enumerate(updates) for seen in at.due] == [
+        (0, "key"),
+        (110, "nut"),
+    ]
     assert tracker.state.counts == {"key": 1, "nut": 1}
 
 

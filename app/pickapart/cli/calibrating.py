@@ -13,7 +13,8 @@ from pickapart.cli.oneshot import find_files
 from pickapart.images.lessons import read_picture
 from pickapart.records.calibration import Calibration
 from pickapart.records.errors import UsageError
-from pickapart.reports.setup_pictures import draw_corners, save_picture
+from pickapart.reports.overlays import save_picture
+from pickapart.reports.setup_pictures import draw_corners
 from pickapart.reports.terminal import plain
 
 CORNERS_SUFFIX = ".corners.png"

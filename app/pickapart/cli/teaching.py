@@ -16,7 +16,8 @@ from pickapart.matching import teach_shape
 from pickapart.picking import Grip, grip_of
 from pickapart.records.errors import UsageError
 from pickapart.records.shape import Shape
-from pickapart.reports.setup_pictures import draw_model, save_picture
+from pickapart.reports.overlays import save_picture
+from pickapart.reports.setup_pictures import draw_model
 from pickapart.reports.terminal import plain
 
 PREVIEWS = "previews"

@@ -1,28 +1,15 @@
 """Pictures of what `teach` and `calibrate` have found."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 
 from pickapart.picking import Grip
 from pickapart.records.shape import Shape
-from pickapart.reports.overlays import _trace as trace_curve
-from pickapart.reports.overlays import _write as write_label
+from pickapart.reports.overlays import canvas_of, trace_curve, write_label
 
 OUTLINE, ORIGIN, PICK = (60, 220, 60), (255, 200, 0), (60, 190, 255)
 LEAST_SIDE_PX = 640  # a smaller model is enlarged, so that its marks do not hide it
 AXIS_PX = 70
-
-
-def canvas_of(pixels: np.ndarray) -> np.ndarray:
-    grey = pixels if pixels.dtype == np.uint8 else cv2.convertScaleAbs(pixels, alpha=255 / max(int(pixels.max()), 1))
-    return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-
-
-def save_picture(path: Path, rgb: np.ndarray) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(".png", rgb[..., ::-1])[1].tobytes())
 
 
 def draw_model(pixels: np.ndarray, shape: Shape, grip: Grip) -> np.ndarray:
@@ -48,7 +35,7 @@ def draw_corners(pixels: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """Each corner with its number, which lies below it and to its right."""
     canvas, pen = canvas_of(pixels), max(1, round(max(pixels.shape) / 900))
     for number, (x, y) in enumerate(corners.tolist()):
-        trace_curve(canvas, np.add((x, y), 3 * pen * _compass(16)), ORIGIN, pen, closed=True)
+        trace_curve(canvas, np.add((x, y), 3 * pen * _compass(16)), ORIGIN, 3 * pen, closed=True)
         write_label(canvas, (str(number), (x, y), ORIGIN), pen)
     return canvas
 

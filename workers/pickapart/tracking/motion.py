@@ -42,9 +42,7 @@ class Motion(msgspec.Struct):
     def expected_shift(self, time: float) -> complex:
         return (self.velocity or 0j) * self.elapsed(time)
 
-    def choose_shift(
-        self, shifts: np.ndarray, voters: np.ndarray, time: float, field_px: float
-    ) -> complex | None:
+    def choose_shift(self, shifts: np.ndarray, voters: np.ndarray, time: float, field_px: float) -> complex | None:
         """The shift that most parts agree on, or None if the frame shows no known part.
 
         `shifts[k]` would carry some known part onto the like part `voters[k]` of the frame. Evenly spaced like parts

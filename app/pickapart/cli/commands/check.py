@@ -23,7 +23,7 @@ def command(
     from pickapart.reports.terminal import plain
     from pickapart.service.checks import check_config
 
-    logging.disable(logging.WARNING)  # each finding gives its own cause
+    logging.getLogger("pickapart").setLevel(logging.ERROR)  # each finding gives its own cause
     console, faults = Console(highlight=False, soft_wrap=True), 0
     for finding in check_config(load_config(config), feed, snapshots):
         mark = Text("ok    ", "green") if finding.is_ok else Text("WRONG ", "bold red")
