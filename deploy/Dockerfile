@@ -8,15 +8,16 @@ RUN python -m venv /opt/pickapart \
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/pickapart /opt/pickapart
 RUN useradd --uid 10001 --user-group --create-home pickapart \
-    && install -d -o pickapart -g pickapart /data /site /var/cache/pickapart
+    && install -d -o pickapart -g pickapart /data /opt/demo /var/cache/pickapart
 # numba uses cached code only on the very CPU model that it was compiled for. A generic one fits every host.
 ENV PATH=/opt/pickapart/bin:$PATH \
     XDG_CACHE_HOME=/var/cache/pickapart \
     NUMBA_CPU_NAME=generic
 USER 10001:10001
 WORKDIR /data
-# The demo has a feed of each kind, so it compiles all kernels, and shows that the image works.
-RUN pickapart demo --seconds 1 --port 0
+# The demo has a feed of each kind, so it compiles the kernels and shows that the image works. Its models stay.
+RUN pickapart demo --seconds 1 --port 0 --out /opt/demo \
+    && rm -r /opt/demo/data /opt/demo/overlays
 EXPOSE 8750
 ENTRYPOINT ["pickapart"]
 CMD ["--help"]

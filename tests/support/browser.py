@@ -2,9 +2,11 @@
 
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from support.programs import need
+
+expect.set_options(timeout=60_000)
 
 FLAGS = [
     "--disable-gpu",

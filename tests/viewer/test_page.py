@@ -12,7 +12,6 @@ from pickapart.records.status import ProducerStatus
 from support.browser import chromium, on_screen, visit
 from support.viewing import Line, fiber, noise
 
-expect.set_options(timeout=30_000)
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

@@ -88,14 +88,20 @@ class Keeper:
         card = Card(
             id=new_id(self._name),
             feed=self._name,
-            analysis=self._feed.analysis,
             reason=reason,
             source=result.source,
             captured_at=result.captured_at,
             has_picture=pixels is not None,
             file_name=file_name,
+            command=f"pickapart {self._feed.analysis} {file_name}{self._options()}",
         )
         self.shelf.add(card, view_of(card.id, result, pixels, self._recipe, thumbnail), original)
+
+    def _options(self) -> str:
+        """A micrograph's region and pixel size are in the saved file."""
+        if self._feed.analysis == "parts":
+            return f" --config CONFIG --feed {self._name}"
+        return "" if self._feed.method == "default" else f" --method {self._feed.method}"
 
     def _unreadable_file(self, path: Path) -> bytes | None:
         """A file that gave no pixels is kept as it is. The path came through Redis, so it must lie in the source."""

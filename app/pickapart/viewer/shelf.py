@@ -25,13 +25,14 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
 
     id: str
     feed: str
-    analysis: str
     reason: str
     source: str
     captured_at: datetime
     has_picture: bool
     file_name: str | None
     """The name to download the original under; None if there is none."""
+    command: str
+    """What analyses it again as its feed did."""
 
 
 class _Version(msgspec.Struct):

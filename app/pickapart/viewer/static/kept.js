@@ -56,8 +56,7 @@ function offer(link, { id, file_name }) {
 }
 
 async function inspect(frame) {
-  const command = `pickapart ${frame.analysis} ${frame.file_name} --config CONFIG --feed ${frame.feed}`;
-  fill(dialog, { h2: frame.feed, ".about": frame.reason, code: frame.file_name ? command : "" });
+  fill(dialog, { h2: frame.feed, ".about": frame.reason, code: frame.file_name ? frame.command : "" });
   offer(dialog.querySelector(".download"), frame);
   stage.clear("");
   dialog.showModal();

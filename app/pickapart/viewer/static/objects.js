@@ -3,13 +3,14 @@
 import { percent, whole } from "./format.js";
 
 const UNKNOWN_COLOUR = "#ff5c5c";
-const GOLDEN_ANGLE_DEG = 137.508;
-const MARK_PX = 6;
+// Bright enough for a dark part and a dark ground, and none is the red of an unknown object.
+const COLOURS = [
+  "#38bdf8", "#fbbf24", "#4ade80", "#f472b6", "#a78bfa", "#fb923c", "#2dd4bf",
+  "#d9f96b", "#6b93ff", "#e26bf5", "#d2a679", "#a5f3fc", "#8fbf3f", "#fbcfe8",
+];
+const MARK_PX = 6; // half the diamond that stands in for a model with no outline
 
-/** Neighbouring places get distant hues, none of them the red of an unknown object. */
-export function colour(place) {
-  return `oklch(0.78 0.15 ${60 + (((170 + (place * GOLDEN_ANGLE_DEG * 290) / 360) % 290) | 0)})`;
-}
+export const colour = (place) => COLOURS.at(place % COLOURS.length);
 
 /** `outlines` holds every model of the feed, so that each keeps its colour from frame to frame. */
 export function objectsOf(result, outlines, lowConfidence) {
