@@ -38,7 +38,7 @@ def page(browser, line):
 def test_a_page_opened_late_shows_the_last_frame_and_fetches_it_once(page, line):
     expect(page.locator(".feed .source")).to_contain_text("field.png · frame 0")
     expect(page.locator(".feed .state")).to_have_text("waiting for files")
-    expect(page.locator(".counts li")).to_have_text("fiber11")
+    expect(page.locator(".counts li")).to_have_text("fiber×11")
     expect(page.locator(".pool").last).to_contain_text("3 workers 7 waiting", use_inner_text=True)
     for _ in range(3):
         page.wait_for_event("response", lambda response: "latest" in response.url and response.status == 204)

@@ -16,6 +16,7 @@ export class Feed {
   #view = null;
   #models = [];
   #paused = false;
+  #wasPlaced = false;
 
   constructor(name) {
     this.name = name;
@@ -52,9 +53,12 @@ export class Feed {
     this.#showCounts();
   }
 
+  /** Only for a card that can be seen. False when the card has left the page for good. */
   async #fetchFrame() {
-    if (this.#status && !this.root.isConnected) return false;
-    if (this.#paused || document.body.classList.contains("gone")) return true;
+    if (this.#wasPlaced && !this.root.isConnected) return false;
+    this.#wasPlaced = this.root.isConnected;
+    const { top, bottom } = this.root.getBoundingClientRect();
+    if (this.#paused || top > innerHeight || bottom < 0 || document.body.classList.contains("gone")) return true;
     try {
       const view = await ask("latest", { feed: this.name, after: this.#view?.id ?? "" });
       const preview = view?.preview && `data:image/jpeg;base64,${view.preview}`;
@@ -93,11 +97,11 @@ export class Feed {
     rows.forEach((row, place) => {
       const name = names[place];
       const now = seen.filter((model) => model === name).length;
-      fill(row, { ".name": name, ".now": now ? `${now}` : "", ".total": whole(totals.get(name) ?? 0) });
+      fill(row, { ".name": name, ".now": now ? `×${now}` : "", ".total": whole(totals.get(name) ?? 0) });
       row.title = name;
       row.querySelector(".swatch").style.background = colour(place);
     });
-    const total = tracked ? "counted on the belt, each part once" : "found in all stored frames";
-    fill(this.root, { ".caption": names.length ? `In this frame, and ${total}` : "" });
+    const total = tracked ? "Counted on the belt, each part once" : "Found in all stored frames";
+    fill(this.root, { ".caption": names.length ? `${total} (× in this frame)` : "" });
   }
 }

@@ -19,12 +19,20 @@ export async function repeat(intervalMs, step) {
 }
 
 const outlines = new Map();
+let teaching = Promise.resolve();
 
-/** The rings of a recipe's models, by name. The first answer may wait for them to be taught, so it has no time limit. */
-export async function outlinesOf(recipe) {
+/**
+ * The rings of a recipe's models, by name. The first answer waits for them to be taught, so it has no time limit, and
+ * such requests go one at a time: a browser has only six connections, and the status needs one.
+ */
+export function outlinesOf(recipe) {
   if (!outlines.has(recipe)) {
-    const response = await fetch(`outlines?${new URLSearchParams({ recipe })}`);
-    outlines.set(recipe, new Map(Object.entries(await response.json())));
+    const asked = teaching.then(async () => {
+      const response = await fetch(`outlines?${new URLSearchParams({ recipe })}`);
+      return new Map(Object.entries(await response.json()));
+    });
+    outlines.set(recipe, asked);
+    teaching = asked.catch(() => outlines.delete(recipe));
   }
   return outlines.get(recipe);
 }

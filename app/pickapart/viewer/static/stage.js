@@ -7,6 +7,7 @@ import { outlinesOf } from "./service.js";
 import { Zoom } from "./zoom.js";
 
 const MOST_LABELS = 50; // more would hide the picture, so they show only when it is zoomed
+const LABEL_MARGIN = 0.04; // of the frame's side
 const TIP_GAP_PX = 16;
 
 export class Stage {
@@ -52,7 +53,7 @@ export class Stage {
     this.zoom.setSize(width, height);
     this.svg.querySelector(".picture").replaceChildren(image, ...regionOf(view));
     this.svg.querySelector(".objects").replaceChildren(...objects.map((object) => this.#draw(object)));
-    this.svg.querySelector(".labels").replaceChildren(...objects.map(label));
+    this.svg.querySelector(".labels").replaceChildren(...objects.map((object) => label(object, view)));
     this.svg.classList.toggle("crowded", objects.length > MOST_LABELS);
     this.say(remarks(result, url));
     fill(this.root, { ".source": `${sourceName(result)} · frame ${result.sequence} · ${clock(result.captured_at)}` });
@@ -116,7 +117,9 @@ function beside(at, size, room) {
   return `${at + TIP_GAP_PX + size < room ? at + TIP_GAP_PX : Math.max(0, at - TIP_GAP_PX - size)}px`;
 }
 
-function label({ at: [x, y], colour, label: text }) {
+/** A part that is half out of view has its centre outside the frame, and its label inside. */
+function label({ at, colour, label: text }, { width, height }) {
+  const [x, y] = [width, height].map((side, axis) => Math.max(side * LABEL_MARGIN, Math.min(at[axis], side * (1 - LABEL_MARGIN))));
   return Object.assign(svg("text", { x, y, fill: colour }), { textContent: text });
 }
 
