@@ -13,7 +13,8 @@ import math
 
 import numpy as np
 
-from pickapart.fibers.runs import WIDTH, X, Y, grey_at, heading_at
+from pickapart.fibers.greys import grey_at
+from pickapart.fibers.runs import WIDTH, X, Y, heading_at
 from pickapart.kernels import kernel
 
 PITCH = 0.5

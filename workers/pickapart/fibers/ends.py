@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, grey_at, is_inside
-from pickapart.fibers.tips import TIP, body_at, describe_tips
+from pickapart.fibers.greys import body_at, grey_at, is_inside
+from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y
+from pickapart.fibers.tips import TIP, describe_tips
 from pickapart.kernels import kernel
 
 

@@ -5,23 +5,27 @@ import math
 import numpy as np
 
 from pickapart.fibers.bundles import split_bundles
-from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, is_inside, resample
-from pickapart.fibers.tips import TIP, body_at, describe_tips
+from pickapart.fibers.claims import claimed_share
+from pickapart.fibers.field import Field
+from pickapart.fibers.greys import body_at, is_inside
+from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, resample
+from pickapart.fibers.tips import TIP, describe_tips
 from pickapart.kernels import kernel
 
 CHOICES = 6
 
 
-def link_runs(image: np.ndarray, runs: list[np.ndarray], roughness: float) -> list[np.ndarray]:
+def link_runs(field: Field, runs: list[np.ndarray]) -> list[np.ndarray]:
+    image, traced, roughness = field.image, field.traced, field.roughness
     tips = _tips_of(image, runs)
-    unlinked = 9.0
+    unlinked = 5.0 if field.crowded else 8.0
     for share, split in ((0.35, True), (0.45, True), (0.6, True), (0.8, False), (1, False), (1, False)):
         flat = tips.ravel()
         links, costs = np.empty((CHOICES * len(flat), 2), np.int64), np.empty(CHOICES * len(flat))
-        count = _propose(image, flat, np.argsort(flat["y"]), roughness, unlinked, links, costs)
+        count = _propose(image, traced, flat, np.argsort(flat["y"]), roughness, unlinked, links, costs)
         partner = _match(links[:count], costs[:count], len(flat), unlinked, share * unlinked)
         runs, tips = _join(image, runs, tips, partner)
-        if split and len(strands := split_bundles(image, runs, tips)) > len(runs):
+        if split and not field.crowded and len(strands := split_bundles(image, runs, tips)) > len(runs):
             runs, tips = strands, _tips_of(image, strands)
     return runs
 
@@ -118,6 +122,7 @@ def _bridge(tips: np.ndarray, first: int, second: int) -> np.ndarray:
 @kernel
 def _propose(
     image: np.ndarray,
+    traced: np.ndarray,
     tips: np.ndarray,
     by_row: np.ndarray,
     roughness: float,
@@ -142,8 +147,8 @@ def _propose(
             ):
                 continue
             cost = _misfit(tips, first, second, roughness)
-            if cost < limit:
-                cost += _bareness(image, tips, first, second)
+            if cost < limit + 2:
+                cost += _bareness(image, tips, first, second, traced, roughness)
             if cost < limit:
                 links[count, 0], links[count, 1], costs[count] = first, second, cost
                 count += 1
@@ -164,24 +169,30 @@ def _misfit(tips: np.ndarray, first: int, second: int, roughness: float) -> floa
     slack = (0.25 + 0.02 * width) * roughness
     doubt = (5.0 * slack) ** 2 * (1 / (a.span + 2) ** 2 + 1 / (b.span + 2) ** 2)
     curvature = (a.curvature * a.span - b.curvature * b.span) / (a.span + b.span)
-    turn_variance = doubt + ((0.004 * roughness) ** 2 + 0.25 * curvature**2) * (gap + width + 4) ** 2
+    turn_variance = doubt + ((0.0021 * roughness) ** 2 + 0.25 * curvature**2) * (gap + width + 4) ** 2
     aside_variance = (
-        (2 * slack) ** 2 + 0.25 * (a.width - b.width) ** 2 + doubt * gap**2 / 4 + (0.004 * roughness * gap**2 / 12) ** 2
+        (2 * slack) ** 2
+        + 0.25 * (a.width - b.width) ** 2
+        + doubt * gap**2 / 4
+        + (0.0021 * roughness * gap**2 / 12) ** 2
     )
     shape = (turn - curvature * gap) ** 2 / turn_variance + aside**2 / aside_variance
-    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.1 * roughness**1.4)) ** 2
+    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.071 * roughness**2.0)) ** 2
     return (
         (4.0 + 2) / 2 * math.log(1 + shape / 4.0)
         + 1.5 * math.log(1 + widths / 2)
+        + 1.0 * math.log(max(a.body - a.ground, 1e-3) / max(b.body - b.ground, 1e-3)) ** 2 / roughness
         + 0.5 * turn * turn
-        + 0.25 * math.log(turn_variance * aside_variance / (0.05 * slack) ** 2 / 4)
+        + 0.35 * math.log(turn_variance * aside_variance / (0.05 * slack) ** 2 / 4)
         + 0.25 * gap / (width + 6)
         + 0.7 * gap / (min(a.length, b.length) + 4)
     )
 
 
 @kernel
-def _bareness(image: np.ndarray, tips: np.ndarray, first: int, second: int) -> float:
+def _bareness(
+    image: np.ndarray, tips: np.ndarray, first: int, second: int, traced: np.ndarray, roughness: float
+) -> float:
     a, b = tips[first], tips[second]
     ground, body = min(a.ground, b.ground), min(a.body, b.body)
     bridge, bare = _bridge(tips, first, second), 0.0
@@ -190,4 +201,6 @@ def _bareness(image: np.ndarray, tips: np.ndarray, first: int, second: int) -> f
         x, y = bridge[at, X], bridge[at, Y]
         level = (body_at(image, x, y, along_x, along_y, bridge[at, WIDTH]) - ground) / max(body - ground, 1e-6)
         bare += STEP * (min(max(1 - level / 0.5, 0.0), 1.0) if is_inside(image, x, y) else 1.0)
-    return 0.11 * bare * 16 / (8 + (a.width + b.width) / 2)
+    support = claimed_share(traced, bridge) if len(bridge) > 1 else 1.0
+    bare *= 1 - 0.7 * support
+    return 0.42 * bare * 16 / (8 + (a.width + b.width) / 2) - 0.7 * roughness * support**2

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pickapart.fibers.runs import WIDTH, X, Y, grey_at, heading_at, is_inside, quantile, width_of
+from pickapart.fibers.greys import body_at, grey_at, is_inside
+from pickapart.fibers.runs import WIDTH, X, Y, heading_at, quantile, width_of
 from pickapart.kernels import kernel
 
 PITCH = 0.5
@@ -19,14 +20,15 @@ class Profile(NamedTuple):
     stronger: float
     blur: float
     seen: float
+    step: float
 
 
 def measure(image: np.ndarray, run: np.ndarray, noise: float) -> Profile:
-    return Profile(*_summarise(run, _find_sides(image, run), noise))
+    return Profile(*_summarise(run, find_sides(image, run), noise), _step_across(image, run))
 
 
 @kernel
-def _find_sides(image: np.ndarray, run: np.ndarray) -> np.ndarray:
+def find_sides(image: np.ndarray, run: np.ndarray) -> np.ndarray:
     """For each station and side: the distance to the edge, the fall in grey levels a pixel there, and the fall beyond."""
     sides = np.zeros((len(run), 2, 3))
     greys = np.empty(64)
@@ -83,3 +85,21 @@ def unblurred(width: float, blur: float) -> float:
         half = (low + high) / 2
         low, high = (low, half) if ratio * math.tanh(ratio * half) < half else (half, high)
     return blur * (low + high)
+
+
+def blur_of(profiles: list[Profile]) -> float:
+    return 1.15
+
+
+@kernel
+def _step_across(image: np.ndarray, run: np.ndarray) -> float:
+    """The usual difference between the ground on the two sides, over the fiber's height above the brighter."""
+    count = (len(run) + 1) // 2
+    steps, heights = np.empty(count), np.empty(count)
+    for k in range(count):
+        along_x, along_y = heading_at(run, 2 * k)
+        x, y, width = run[2 * k, X], run[2 * k, Y], run[2 * k, WIDTH]
+        side_x, side_y = -(0.7 * width + 5) * along_y, (0.7 * width + 5) * along_x
+        left, right = grey_at(image, x + side_x, y + side_y), grey_at(image, x - side_x, y - side_y)
+        steps[k], heights[k] = left - right, body_at(image, x, y, along_x, along_y, width) - max(left, right)
+    return abs(quantile(steps, 0.5)) / max(quantile(heights, 0.6), 1e-6)

@@ -102,19 +102,3 @@ def width_of(run: np.ndarray) -> float:
     for at in range(len(run)):
         widths[at] = run[at, WIDTH]
     return quantile(widths, 0.5)
-
-
-@kernel
-def grey_at(image: np.ndarray, x: float, y: float) -> float:
-    """Bilinear. Beyond the border, the border's value."""
-    x, y = min(max(x, 0.0), image.shape[1] - 1.001), min(max(y, 0.0), image.shape[0] - 1.001)
-    column, row = int(x), int(y)
-    right, down = x - column, y - row
-    upper = image[row, column] + right * (image[row, column + 1] - image[row, column])
-    lower = image[row + 1, column] + right * (image[row + 1, column + 1] - image[row + 1, column])
-    return upper + down * (lower - upper)
-
-
-@kernel
-def is_inside(image: np.ndarray, x: float, y: float) -> bool:
-    return -0.5 <= x <= image.shape[1] - 0.5 and -0.5 <= y <= image.shape[0] - 0.5

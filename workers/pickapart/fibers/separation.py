@@ -1,96 +1,72 @@
-"""From a micrograph to its fibers."""
+"""From a micrograph to its fibers. docs/methods/fibers.md explains the steps."""
 
 import math
 
 import cv2
 import numpy as np
 
-from pickapart.fibers.claims import claim, claimed_share
-from pickapart.fibers.ends import with_ends
+from pickapart.fibers.candidates import Candidate, complete, vet
+from pickapart.fibers.field import survey
 from pickapart.fibers.linking import link_runs
-from pickapart.fibers.pairs import find_runs
-from pickapart.fibers.pieces import cut_at_kinks
-from pickapart.fibers.profiles import measure, unblurred
-from pickapart.fibers.runs import STRENGTH, length_of, resample, smoothed, width_of
+from pickapart.fibers.profiles import blur_of, unblurred
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import Fiber, FiberFindings
 from pickapart.records.frame import Region
 from pickapart.records.outlines import Outlines
-from pickapart.segmentation.fields import outline_field, warm_field
+from pickapart.segmentation.fields import outline_field
+
+SMALLEST_FIELD_PX = 8
+LINE_TOLERANCE_PX = 0.1
+"""How far a reported centre line may lie from the measured one, for the sake of fewer points."""
 
 
 def find_fibers(image: np.ndarray, pixel_size_um: float | None = None, region: Region | None = None) -> FiberFindings:
-    """The fibers of a grey or RGB micrograph. With no `region`, any data bar is found and left out."""
+    """The fibers of a grey or RGB micrograph, bright or dark, from 1.5 to 80 px wide.
+
+    With no `region`, any data bar is found and left out. Positions are in the whole image's pixels, whose centres are
+    at integers. Lengths in micrometres are None unless `pixel_size_um` is given.
+
+    >>> image = cv2.line(np.full((100, 200), 40, np.uint8), (20, 30), (180, 70), 200, 5)
+    >>> [fiber.ends_in_field for fiber in find_fibers(image)]
+    [2]
+    """
     pixels = as_grey(image)
     return separate_fibers(pixels, outline_field(pixels, region), pixel_size_um)
 
 
 def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float | None = None) -> FiberFindings:
+    """The second half of `find_fibers`: `pixels` is the whole grey frame, and `outlines` its `outline_field`."""
     left, top, columns, rows = outlines.region
-    if min(columns, rows) < 8:
+    if min(columns, rows) < SMALLEST_FIELD_PX or not len(outlines.points):
         return FiberFindings(fibers=[], region=outlines.region)
-    taps = cv2.getGaussianKernel(5, 0.7, cv2.CV_32F)
-    image = cv2.sepFilter2D(pixels[top : top + rows, left : left + columns], cv2.CV_32F, taps, taps)
-    runs, sign = find_runs(image, outlines)
-    image *= sign
-    runs = [resample(run) for run in runs]
-    rough = _roughness(runs)
-    found = []
-    for run in link_runs(image, cut_at_kinks(runs, rough), rough):
-        width = width_of(run)
-        if length_of(run) < max(10, 1.2 * width) or run[:, STRENGTH].sum() < 3.0:
-            continue
-        run = smoothed(run, int(6 + width / 2))
-        width, spread, weak, strong, blur, seen = measure(image, run, outlines.noise)
-        strength = run[:, STRENGTH].mean()
-        run, ends = with_ends(image, run)
-        length = length_of(run)
-        if length < max(24.0, 3.5 * width):
-            continue
-        found.append((run, ends, length, unblurred(width, 1.15), (weak or strong) / 2 + strong / 2, strength))
-    fibers = []
-    if found:
-        typical = np.average([f[4] for f in found], weights=[f[2] * f[4] for f in found])
-    claims = np.zeros((rows // 2 + 1, columns // 2 + 1), np.uint16)
-    for run, ends, length, width, rise, strength in sorted(found, key=lambda f: -f[2] * f[3] * f[5]):
-        evidence = (rise / typical) ** 2.0 * math.sqrt(length / (width + 6)) * strength
-        if evidence < 0.45 or rise < 0.9 * outlines.noise:
-            continue
-        if claimed_share(claims, run) > 0.6:
-            continue
-        claim(claims, run, width)
-        line = cv2.approxPolyDP(run[:, :2].astype(np.float32), 0.1, False)[:, 0].astype(float) + (left, top)
-        along = line[-1] - line[0]
-        fibers.append(
-            Fiber(
-                centerline=[(x, y) for x, y in line.round(2).tolist()],
-                length_px=length,
-                diameter_px=width,
-                length_um=pixel_size_um and length * pixel_size_um,
-                diameter_um=pixel_size_um and width * pixel_size_um,
-                orientation_deg=math.degrees(math.atan2(-along[1], along[0])) % 180,
-                ends_in_field=ends,
-                confidence=float(evidence / (evidence + 0.45)),
-            )
-        )
-    return FiberFindings(fibers=fibers, region=outlines.region)
-
-
-def _roughness(runs: list[np.ndarray]) -> float:
-    wobble = [
-        (np.abs(run[8:, 2] - run[:-8, 2]).mean() / (0.2 + 0.01 * run[0, 2]), run[:, 3].sum())
-        for run in runs
-        if len(run) > 16
-    ]
-    if not wobble:
-        return 1.0
-    values, weights = np.array(wobble).T
-    return float(np.clip(1.5 * np.quantile(values, 0.5, weights=weights, method="inverted_cdf"), 1, 3.0))
+    field, pieces = survey(pixels[top : top + rows, left : left + columns], outlines)
+    candidates = [candidate for run in link_runs(field, pieces) if (candidate := complete(field, run))]
+    vetted = vet(field, candidates)
+    blur = blur_of([candidate.profile for candidate, _ in vetted])
+    fibers = [_fiber(*each, blur, np.array([left, top]), pixel_size_um) for each in vetted]
+    return FiberFindings(fibers=fibers, region=outlines.region, crowded=field.crowded)
 
 
 def warm_fibers() -> None:
-    """Compile or load every kernel."""
-    warm_field()
-    image = np.full((96, 96), 40, np.uint8)
-    image[44:50, 8:88] = image[8:88, 44:50] = 200
+    """Load the network, and compile or load every kernel."""
+    image = np.full((128, 128), 40, np.uint8)
+    image[60:66, 8:120] = image[8:120, 60:66] = image[66:72, 80:120] = 200
     find_fibers(image)
+
+
+def _fiber(candidate: Candidate, confidence: float, blur: float, corner: np.ndarray, scale: float | None) -> Fiber:
+    points = candidate.run[:, :2].astype(np.float32)
+    line = cv2.approxPolyDP(points, LINE_TOLERANCE_PX, closed=False)[:, 0] + corner
+    steps = np.diff(line, axis=0).view(complex)
+    doubled = (steps * steps / np.abs(steps).clip(1e-9)).sum()  # so that opposite directions add up
+    diameter = unblurred(candidate.profile.width, blur)
+    return Fiber(
+        centerline=[(x, y) for x, y in line.round(2).tolist()],
+        length_px=candidate.length,
+        diameter_px=diameter,
+        length_um=scale and candidate.length * scale,
+        diameter_um=scale and diameter * scale,
+        orientation_deg=round(math.degrees(-np.angle(doubled) / 2), 3) % 180,
+        ends_in_field=candidate.ends_in_field,
+        confidence=confidence,
+    )

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, fit_parabola, grey_at, heading_at, quantile
+from pickapart.fibers.greys import body_at, flanks_at, grey_at, is_inside
+from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, fit_parabola, heading_at, quantile
 from pickapart.kernels import kernel
 
 TIP = np.dtype(
@@ -16,23 +17,6 @@ square distance of the stations from that fit, both in pixels."""
 
 LOOK_BACK = 40
 """Stations from which a tip takes its width and grey levels."""
-
-
-@kernel
-def body_at(image: np.ndarray, x: float, y: float, along_x: float, along_y: float, width: float) -> float:
-    """The brightest of three places across a fiber, since its core or one side may be as dark as the ground."""
-    side_x, side_y = -0.33 * width * along_y, 0.33 * width * along_x
-    return max(grey_at(image, x, y), grey_at(image, x + side_x, y + side_y), grey_at(image, x - side_x, y - side_y))
-
-
-@kernel
-def flanks_at(
-    image: np.ndarray, x: float, y: float, along_x: float, along_y: float, width: float
-) -> tuple[float, float]:
-    """The grey levels just outside a fiber, the darker first."""
-    side_x, side_y = -(0.55 * width + 2) * along_y, (0.55 * width + 2) * along_x
-    one, other = grey_at(image, x + side_x, y + side_y), grey_at(image, x - side_x, y - side_y)
-    return min(one, other), max(one, other)
 
 
 @kernel
