@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from scipy.stats import poisson
 
+from pickapart.geometry.curves import curve_length, distance_to_curve
 from pickapart.records.errors import UsageError
-from pickapart.reports.counting.fields import gather_fields
+from pickapart.reports.counting.fields import gather_fields, slim
 from pickapart.reports.counting.figures import figure, halves
 from pickapart.reports.counting.statistics import poisson_estimate, weigh_diameters, weigh_orientation
 from support.counts import counted, fiber, field_result
@@ -124,3 +126,13 @@ def test_orientation_is_counter_clockwise_as_seen_and_has_no_sense(angle):
 def test_figures_are_printed_without_exponents():
     assert [figure(value) for value in (0.0000123456, 1234.5, 27_858)] == ["0.0000123", "1230", "27\u202f900"]
     assert [halves(count) for count in (0, 0.5, 12.5)] == ["0", "½", "12½"]
+
+
+def test_slimming_keeps_a_fibers_ends_and_course():
+    turn = np.linspace(0, 2 * np.pi, 600)
+    loop = 200.123 + 100 * np.column_stack([np.cos(turn), np.sin(turn)])
+    (kept,) = slim(field_result("a.tif", [replace(fiber(), centerline=[*map(tuple, loop.tolist())])])).fibers
+    assert np.array_equal([kept.centerline[0], kept.centerline[-1]], loop[[0, -1]])
+    assert len(kept.centerline) < 100
+    assert distance_to_curve(loop, np.array(kept.centerline)).max() < 1
+    assert curve_length(np.array(kept.centerline)) == pytest.approx(curve_length(loop), rel=0.002)

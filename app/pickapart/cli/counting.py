@@ -15,7 +15,7 @@ from pickapart.images.files import source_of
 from pickapart.records.errors import UsageError
 from pickapart.records.result import Result
 from pickapart.reports.counting.corrections import apply_corrections, read_corrections
-from pickapart.reports.counting.fields import gather_fields, name_samples
+from pickapart.reports.counting.fields import gather_fields, name_samples, slim
 from pickapart.reports.counting.figures import figure, halves, limits
 from pickapart.reports.counting.rules import parse_rules
 from pickapart.reports.counting.samples import Sample, count_samples
@@ -79,7 +79,7 @@ def count_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int |
     counting = Counting(options)
     counting.sampling.check_names(name_samples(files)[1].values())
     results: list[Result] = []
-    status = run_files(files, recipe, outputs._replace(on_result=results.append), jobs)
+    status = run_files(files, recipe, outputs._replace(on_result=lambda result: results.append(slim(result))), jobs)
     counting.finish(results, {"Method": recipe.method}, Console(stderr=outputs.jsonl == STANDARD_OUTPUT), jobs)
     return status
 

@@ -6,9 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
 from pickapart.images.files import is_picture, name_order
 from pickapart.records.fibers import Fiber
 from pickapart.records.result import Result
+
+COURSE_TOLERANCE_PX = 0.5
 
 
 @dataclass
@@ -54,6 +60,16 @@ class Field:
         """Why it adds to neither the count nor the area."""
         crowded = "too crowded to count" if self.result.crowded else ""
         return self.unusable or crowded or ("" if self.area_mm2 else "no pixel size")
+
+
+def slim(result: Result) -> Result:
+    """With only the points that its centre lines need. Hundreds of mats would not fit in memory otherwise."""
+    fibers = []
+    for fiber in result.fibers or ():
+        first, *_, last = fiber.centerline
+        corners = cv2.approxPolyDP(np.array(fiber.centerline, np.float32), COURSE_TOLERANCE_PX, closed=False)
+        fibers.append(replace(fiber, centerline=[first, *map(tuple, corners[1:-1, 0].tolist()), last]))
+    return replace(result, fibers=fibers)
 
 
 def is_from_file(result: Result) -> bool:

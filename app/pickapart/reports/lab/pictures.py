@@ -14,10 +14,10 @@ from pickapart.records.errors import FrameError
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result
 from pickapart.reports.counting.fields import Field, is_from_file
-from pickapart.reports.overlays import draw_overlay
 
 MAX_SIDE_PX = 1600
 MIN_SIDE_PX = 200
+STRETCH_COLOUR = (255, 150, 40)  # blue, green and red
 MAX_READERS = 4  # each holds a decoded file
 # (blur in pixels, JPEG quality), tried in turn. Noise takes most of the bytes, and a slight blur removes it.
 ECONOMIES = [(0, 75), (0.6, 60), (0.8, 42), (0.8, 30)]
@@ -57,10 +57,11 @@ def make_thumbnails(fields: Sequence[Field], max_bytes: int, jobs: int) -> dict[
 
 
 def _thumbnail(pixels: np.ndarray, result: Result, max_bytes: int) -> Thumbnail:
+    picture = pixels if pixels.dtype == np.uint8 else _eight_bits(pixels, result)
     if result.crowded:  # thousands of stretches cost less as pixels than as lines on the page
-        picture = cv2.cvtColor(draw_overlay(pixels, result), cv2.COLOR_RGB2BGR)
-    else:
-        picture = pixels if pixels.dtype == np.uint8 else _eight_bits(pixels, result)
+        lines = [np.rint(fiber.centerline).astype(np.int32) for fiber in result.fibers or ()]
+        pen = max(2, max(pixels.shape) // 500)
+        picture = cv2.polylines(cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR), lines, False, STRETCH_COLOUR, pen)
     side, economies = min(max(pixels.shape), MAX_SIDE_PX), ECONOMIES
     while True:
         size = [max(round(length * side / max(pixels.shape)), 1) for length in pixels.shape[::-1]]
