@@ -1,4 +1,4 @@
-"""Frames from a camera SDK of your own. Set source = "push" in line.toml, start `pickapart run line.toml`, then this."""
+"""Frames from your own SDK. Set source = "push" in line.toml, start `pickapart run line.toml`, then this."""
 
 import time
 

@@ -100,9 +100,8 @@ def test_two_genicam_cameras_share_a_driver_and_take_their_features(viky):
     ],
 )
 def test_a_genicam_setting_that_cannot_work_is_refused(viky, name, features, words):
-    with frames_of(source_of(f"genicam:{name}", driver=viky, features=features)) as frames:
-        with pytest.raises(UsageError, match=words):
-            next(frames)
+    with pytest.raises(UsageError, match=words):
+        next(source_of(f"genicam:{name}", driver=viky, features=features).frames(threading.Event()))
 
 
 def test_padded_deep_and_mosaic_pixels_become_grey():

@@ -46,7 +46,8 @@ def test_a_tcp_client_that_never_reads_is_dropped_and_costs_the_others_nothing()
             sent = 0
             while publisher.subscribers() == 2 or not sent:
                 for _ in range(500):
-                    assert publisher.send(order(sent := sent + 1))
+                    sent += 1
+                    assert publisher.send(order(sent))
                 wait_until(lambda sent=sent: len(reader.lines()) == sent)
                 assert sent < 200_000
             assert [int(line[1]) for line in reader.lines()] == list(range(1, sent + 1))
@@ -139,8 +140,8 @@ def test_an_untracked_feed_orders_every_part_of_every_frame(tmp_path):
     with (
         closing(Store(tmp_path)) as store,
         closing(*open_followers("belt", feed, store, CollectorRegistry())) as follower,
+        Robot(feed.publish.tcp) as robot,
     ):
-        with Robot(feed.publish.tcp) as robot:
-            for sequence in range(2):
-                follower.follow(result_with([part_at(100, 100)], sequence), late=False)
-            assert [(line[1], line[13]) for line in robot.lines()] == [("1", "-1"), ("2", "-1")]
+        for sequence in range(2):
+            follower.follow(result_with([part_at(100, 100)], sequence), late=False)
+        assert [(line[1], line[13]) for line in robot.lines()] == [("1", "-1"), ("2", "-1")]
