@@ -1,4 +1,8 @@
-"""Which ground belongs to a fiber already, so that none is reported twice."""
+"""Maps of the ground that runs lie on, and in which direction.
+
+A map has a 16-bit word for each cell of 2×2 pixels, and a bit for each sixteenth of the half circle. So a fiber that
+crosses another does not fall on its claim, and one that repeats another does.
+"""
 
 import math
 
@@ -7,6 +11,8 @@ import numpy as np
 from pickapart.fibers.runs import STRENGTH, X, Y, heading_at
 from pickapart.kernels import kernel
 
+DIRECTIONS = 16
+
 
 def no_claims(image: np.ndarray) -> np.ndarray:
     return np.zeros((image.shape[0] // 2 + 1, image.shape[1] // 2 + 1), np.uint16)
@@ -14,25 +20,37 @@ def no_claims(image: np.ndarray) -> np.ndarray:
 
 @kernel
 def claim(claims: np.ndarray, run: np.ndarray, width: float) -> None:
+    """Claim a band along a resampled run, for its own direction and the two next to it."""
+    half = int(width / 2 + 0.5)
     for at in range(len(run)):
         along_x, along_y = heading_at(run, at)
-        bit = 1 << int(math.atan2(along_y, along_x) / math.pi * 16 + 16.5) % 16
-        half = int(width / 2 + 0.5)
-        for k in range(-half, half + 1):
-            column, row = int(run[at, X] - k * along_y + 0.5) // 2, int(run[at, Y] + k * along_x + 0.5) // 2
+        direction = _direction(along_x, along_y)
+        bits = 1 << direction | 1 << (direction + 1) % DIRECTIONS | 1 << (direction - 1) % DIRECTIONS
+        for aside in range(-half, half + 1):
+            column, row = int(run[at, X] - aside * along_y + 0.5) // 2, int(run[at, Y] + aside * along_x + 0.5) // 2
             if 0 <= column < claims.shape[1] and 0 <= row < claims.shape[0]:
-                claims[row, column] |= bit
+                claims[row, column] |= bits
+
+
+@kernel
+def is_claimed(claims: np.ndarray, x: float, y: float, along_x: float, along_y: float) -> bool:
+    column = min(max(int(x + 0.5) // 2, 0), claims.shape[1] - 1)
+    row = min(max(int(y + 0.5) // 2, 0), claims.shape[0] - 1)
+    return claims[row, column] != 0 and claims[row, column] >> _direction(along_x, along_y) & 1 != 0
 
 
 @kernel
 def claimed_share(claims: np.ndarray, run: np.ndarray) -> float:
-    taken = total = 1e-9
+    """The share of a run that lies on claims. Inferred stations count for a tenth."""
+    taken = total = 0.0
     for at in range(len(run)):
         along_x, along_y = heading_at(run, at)
-        direction = int(math.atan2(along_y, along_x) / math.pi * 16 + 16.5)
-        bits = 1 << direction % 16 | 1 << (direction + 1) % 16 | 1 << (direction + 15) % 16
-        column = min(max(int(run[at, X] + 0.5) // 2, 0), claims.shape[1] - 1)
-        row = min(max(int(run[at, Y] + 0.5) // 2, 0), claims.shape[0] - 1)
-        total += run[at, STRENGTH] + 0.1
-        taken += (run[at, STRENGTH] + 0.1) * (claims[row, column] & bits != 0)
+        weight = run[at, STRENGTH] + 0.1
+        total += weight
+        taken += weight * is_claimed(claims, run[at, X], run[at, Y], along_x, along_y)
     return taken / total
+
+
+@kernel
+def _direction(along_x: float, along_y: float) -> int:
+    return int(DIRECTIONS * (math.atan2(along_y, along_x) / math.pi + 1) + 0.5) % DIRECTIONS

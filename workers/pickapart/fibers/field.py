@@ -8,6 +8,7 @@ import numpy as np
 
 from pickapart.fibers.claims import claim, no_claims
 from pickapart.fibers.greys import brightness_of
+from pickapart.fibers.growth import grow_pieces
 from pickapart.fibers.pieces import cut_into_pieces
 from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, resample, smoothed, width_of
 from pickapart.records.outlines import Outlines
@@ -39,6 +40,8 @@ def survey(pixels: np.ndarray, outlines: Outlines) -> tuple[Field, list[np.ndarr
     for run in runs:
         claim(traced, run, 0.7 * width_of(run))
     pieces, roughness = cut_into_pieces(image, runs, outlines.noise)
+    if 1.0:
+        pieces = grow_pieces(image, pieces, outlines.noise)
     stations = np.concatenate(runs)
     cover = STEP * stations[:, WIDTH].sum() / image.size
     LOG.append((cover, STEP * len(stations) / image.size * 100, stations[:, STRENGTH].mean(), len(runs), roughness))

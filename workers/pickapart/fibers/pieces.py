@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from pickapart.fibers.profiles import FALL, PLACE, find_sides
 from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, heading_at, quantile, resample
+from pickapart.fibers.sides import FALL, PLACE, both_show, find_sides
 from pickapart.kernels import kernel
 
 
@@ -31,7 +31,7 @@ def _snap(run: np.ndarray, sides: np.ndarray, noise: float) -> tuple[np.ndarray,
     changes, count = np.empty((len(run), 2)), 0
     for at in range(len(run)):
         weaker, stronger = min(sides[at, 0, FALL], sides[at, 1, FALL]), max(sides[at, 0, FALL], sides[at, 1, FALL])
-        seen[at] = weaker > max(0.7 * noise, 0.11 * stronger)
+        seen[at] = both_show(weaker, stronger, noise)
         if seen[at]:
             along_x, along_y = heading_at(run, at)
             aside = (sides[at, 0, PLACE] - sides[at, 1, PLACE]) / 2

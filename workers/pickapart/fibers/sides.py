@@ -1,0 +1,52 @@
+"""Finds a fiber's two edges, to a fraction of a pixel, near where they are expected."""
+
+import numpy as np
+
+from pickapart.fibers.greys import grey_at, is_inside
+from pickapart.fibers.runs import WIDTH, X, Y, heading_at
+from pickapart.kernels import kernel
+
+PITCH = 0.5
+"""Pixels between samples across a fiber."""
+PLACE, FALL = range(2)
+"""Of an edge: its distance from the centre line, and the grey levels by which the image falls over a pixel there."""
+
+
+@kernel
+def find_sides(image: np.ndarray, run: np.ndarray) -> np.ndarray:
+    """(stations, 2, 2): the edge on the right, then the left, as seen going along the run. Zeros where there is none."""
+    sides = np.empty((len(run), 2, 2))
+    for at in range(len(run)):
+        along_x, along_y = heading_at(run, at)
+        half = run[at, WIDTH] / 2
+        for side in range(2):
+            out_x, out_y = (2 * side - 1) * along_y, (1 - 2 * side) * along_x
+            place, fall = find_edge(image, run[at, X], run[at, Y], out_x, out_y, half, 1.5 + 0.12 * half)
+            sides[at, side, PLACE], sides[at, side, FALL] = place, fall
+    return sides
+
+
+@kernel
+def find_edge(
+    image: np.ndarray, x: float, y: float, out_x: float, out_y: float, expected: float, slack: float
+) -> tuple[float, float]:
+    """The place and size of the steepest fall along a ray, within `slack` of `expected`."""
+    place = steepest = 0.0
+    if not is_inside(image, x + (expected + 2) * out_x, y + (expected + 2) * out_y):
+        return place, steepest
+    nearest = max(expected - slack, 0.0) - 2 * PITCH
+    oldest = old = before = fall = 0.0  # the last two greys, and the last two falls
+    for sample in range(int((expected + slack - nearest) / PITCH) + 3):
+        distance = nearest + sample * PITCH
+        grey = grey_at(image, x + distance * out_x, y + distance * out_y)
+        after = oldest - grey
+        if sample >= 4 and fall > steepest and fall > before and fall >= after:
+            place, steepest = distance + PITCH * (0.5 * (before - after) / (before - 2 * fall + after) - 2), fall
+        oldest, old, before, fall = old, grey, fall, after
+    return place, steepest
+
+
+@kernel
+def both_show(one: float, other: float, noise: float) -> bool:
+    """Whether two falls are both edges of a fiber. That of a side in shadow may be much the weaker."""
+    return min(one, other) > max(0.7 * noise, 0.11 * max(one, other))
