@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import uvicorn
+from starlette.routing import Mount, Router
 
 from pickapart.config.feed import Feed
 from pickapart.config.page import PageSettings
@@ -42,7 +43,7 @@ def fiber(confidence=0.9):
 class Line:
     """One feed, "lab", with a real store and a real HTTP server, and no Redis."""
 
-    def __init__(self, folder, source=None, recipe=None, **page):
+    def __init__(self, folder, source=None, recipe=None, prefix="", **page):
         self.inbox = folder / "inbox"
         self.inbox.mkdir(exist_ok=True)
         recipe = recipe or Recipe(analysis="fibers")
@@ -50,10 +51,11 @@ class Line:
         self.config = Config(data=folder / "data", page=PageSettings(**page), feeds={"lab": feed})
         self.kept_folder = self.config.folder_of("lab") / "kept"
         self.store = Store(self.config.folder_of("lab"))
+        self.redis_problem = None
         self.producer = ProducerStatus(live=False)
         self.totals, self.latest, self.fetches = self.store.totals(), None, 0
         self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}/"
+        self.prefix, self.url = prefix, f"http://127.0.0.1:{self.port}{prefix}/"
         self.viewer = Viewer(self.config, {"lab": recipe}, self._overview, self._latest, Metrics(Overview).registry)
 
     def __enter__(self):
@@ -66,7 +68,8 @@ class Line:
         self.store.close()
 
     def start(self):
-        self._server = uvicorn.Server(uvicorn.Config(self.viewer.app, port=self.port, log_config=None, lifespan="off"))
+        app = Mount(self.prefix, self.viewer.app)
+        self._server = uvicorn.Server(uvicorn.Config(Router([app]), port=self.port, log_config=None, lifespan="off"))
         self._thread = threading.Thread(target=self._server.run)
         self._thread.start()
         while self._thread.is_alive() and not self._server.started:
@@ -111,6 +114,8 @@ class Line:
         return self._fetch(self.latest) if self.latest and self.latest[:2] != unless else None
 
     def _overview(self):
+        if self.redis_problem:
+            return Overview(problem=self.redis_problem)
         recorder = RecorderStatus(frames=self.totals.frames, detections=self.totals.detections)
         feed = FeedStatus(producer=self.producer, recorder=recorder, in_flight=0, in_flight_bytes=0)
         return Overview(feeds={"lab": feed}, depths={"fibers": 7}, workers={"fibers": 3})

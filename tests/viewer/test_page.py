@@ -23,7 +23,8 @@ def browser():
 
 @pytest.fixture
 def line(tmp_path):
-    with Line(tmp_path) as line:
+    """Under a path, as behind a reverse proxy."""
+    with Line(tmp_path, prefix="/line3") as line:
         line.record(noise(), fibers=[fiber()])
         yield line
 
@@ -83,6 +84,12 @@ def test_the_page_says_when_the_service_is_gone_and_comes_back_by_itself(page, l
     expect(page.locator(".feed .source")).to_contain_text("frame 1")
 
 
+def test_while_redis_is_away_the_page_says_so_and_keeps_the_counts(page, line):
+    line.redis_problem = "Redis cannot be reached"
+    expect(page.get_by_role("alert")).to_have_text(line.redis_problem)
+    expect(page.locator(".feed .ok")).to_have_text("1")
+
+
 def test_names_and_messages_stay_text(page, line):
     found = {"x": 99, "y": 99, "angle_deg": 0, "scale": 1, "flipped": False, "coverage": 1, "confidence": 0.1}
     parts = [Part(model=name, transform=((1, 0, 0), (0, 1, 0)), **found) for name in ("__proto__", MARKUP)]
@@ -115,7 +122,7 @@ def test_an_outline_lies_where_the_transform_puts_the_model(browser, tmp_path):
             expect(page.get_by_role("tooltip")).to_be_hidden()  # the hole
 
 
-def test_on_a_tablet_nothing_overflows_and_a_tap_pauses_and_shows_the_figures(browser, line):
+def test_on_a_tablet_nothing_overflows_a_tap_shows_the_figures_and_a_pinch_zooms(browser, line):
     line.record(noise(), source="long" * 60, fibers=[fiber(0.3)])
     with visit(browser, line.url, viewport={"width": 768, "height": 1024}, has_touch=True) as page:
         expect(page.locator(".feed .doubtful")).to_have_count(1)
@@ -123,3 +130,13 @@ def test_on_a_tablet_nothing_overflows_and_a_tap_pauses_and_shows_the_figures(br
         expect(page.locator(".feed .download")).to_be_visible()
         expect(page.get_by_role("tooltip")).to_contain_text("30%")
         assert page.evaluate("document.documentElement.scrollWidth") <= 768
+
+        touch, (x, y) = page.context.new_cdp_session(page), on_screen(page, ".feed", 160, 120)
+        before = on_screen(page, ".feed", 170, 120)[0] - x
+        for kind, spread in ("touchStart", 50), ("touchMove", 75), ("touchMove", 100):
+            fingers = [{"x": x + side * spread, "y": y} for side in (-1, 1)]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        expect(page.locator(".feed svg.zoomed")).to_be_visible()
+        after = on_screen(page, ".feed", 170, 120)[0] - on_screen(page, ".feed", 160, 120)[0]
+        assert after == pytest.approx(2 * before, rel=0.05)

@@ -49,7 +49,7 @@ class Report(msgspec.Struct, kw_only=True):
     kept: KeptReport
 
 
-def state_of(feed: FeedStatus | None) -> State:
+def state_of(feed: FeedStatus | None, overview: Overview) -> State:
     if feed is None or feed.recorder is None:
         return State("unknown", "idle")
     if feed.recorder.problem:
@@ -58,6 +58,9 @@ def state_of(feed: FeedStatus | None) -> State:
         return State("no producer", "bad", "nothing is reading this feed's source")
     if feed.producer.problem:
         return State("held up", "bad", feed.producer.problem)
+    unserved = [stage for stage, depth in overview.depths.items() if depth and not overview.workers.get(stage)]
+    if unserved and feed.in_flight and not feed.recorder.rate:
+        return State("held up", "bad", f"the {unserved[0]} stage has no worker")
     reconnects = f"reconnects: {feed.producer.reconnects}" if feed.producer.reconnects else None
     if feed.recorder.rate or feed.in_flight:
         return State("running", "good", reconnects)
@@ -68,7 +71,7 @@ def report_feeds(names: Iterable[str], overview: Overview, registry: CollectorRe
     reports = {}
     for name in names:
         feed = overview.feeds.get(name)
-        reports[name] = FeedReport(state_of(feed), feed.recorder if feed else None)
+        reports[name] = FeedReport(state_of(feed, overview), feed.recorder if feed else None)
     for metric in registry.restricted_registry([LATENCY_SUM, LATENCY_COUNT, COUNTED]).collect():
         for sample in metric.samples:
             if (report := reports.get(sample.labels["feed"])) is None:

@@ -42,11 +42,8 @@ export class Stage {
     const turn = ++this.#turn;
     const { result, width, height } = view;
     const image = svg("image", { x: -0.5, y: -0.5, width, height, preserveAspectRatio: "none" });
-    if (url) {
-      image.setAttribute("href", url);
-      await image.decode();
-    }
     const outlines = await outlinesOf(view.recipe);
+    if (url) await this.#load(image, url);
     if (turn !== this.#turn) return false;
 
     const objects = objectsOf(result, outlines, Stage.lowConfidence);
@@ -68,7 +65,7 @@ export class Stage {
 
   clear(message) {
     this.hold();
-    for (const layer of this.svg.children) layer.replaceChildren();
+    for (const layer of this.svg.querySelectorAll(":scope > g")) layer.replaceChildren();
     fill(this.root, { ".source": "" });
     this.#point(null);
     this.say(message);
@@ -76,6 +73,15 @@ export class Stage {
 
   say(message) {
     fill(this.root, { ".message": message });
+  }
+
+  /** Out of sight but in the document, since not every browser loads an SVG image elsewhere. */
+  #load(image, url) {
+    return new Promise((resolve, reject) => {
+      Object.assign(image, { onload: resolve, onerror: reject });
+      image.setAttribute("href", url);
+      this.svg.querySelector("defs").append(image);
+    }).finally(() => image.remove());
   }
 
   #draw(object) {
