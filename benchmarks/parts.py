@@ -36,10 +36,10 @@ class Suite(NamedTuple):
 
 
 SUITES = {
-    "overlapping": Suite(40, 5, (640, 480), BACK_LIT, Mix(heaping=1), Tuning(70, 0.7)),
-    "heaps": Suite(12, 20, (1280, 1024), BACK_LIT, Mix(scrap=4, heaping=0.85), Tuning(70, 0.7)),
-    "worn": Suite(40, 5, (640, 480), Look(wear_px=2.5), Mix(scrap=1, face_down=0.5), Tuning(70, 0.7)),
-    "front-lit": Suite(12, 20, (1280, 1024), FRONT_LIT, Mix(scrap=4, heaping=0.85), Tuning(70, 0.7)),
+    "overlapping": Suite(40, 5, (640, 480), BACK_LIT, Mix(heaping=1), Tuning(62, 0.5, weak_gradient=30)),
+    "heaps": Suite(12, 20, (1280, 1024), BACK_LIT, Mix(scrap=4, heaping=0.85), Tuning(62, 0.5, weak_gradient=30)),
+    "worn": Suite(40, 5, (640, 480), Look(wear_px=2.5), Mix(scrap=1, face_down=0.5), Tuning(62, 0.5, weak_gradient=30)),
+    "front-lit": Suite(12, 20, (1280, 1024), FRONT_LIT, Mix(scrap=4, heaping=0.85), Tuning(62, 0.5, weak_gradient=30)),
 }
 
 

@@ -57,7 +57,7 @@ def test_a_polygon_gives_lengths_and_successor_angles():
 
 def test_the_disparity_matrix_holds_the_pose_for_compatible_segments_only():
     scene = polygon_of(transform_points(pose_matrix(40, target=(300, 200)), ELL))
-    matrix = disparity_matrix(polygon_of(ELL), scene, PublishedSettings(length_tolerance=0.25))
+    matrix = disparity_matrix(polygon_of(ELL), scene, SETTINGS)
     assert matrix.pairs.tolist() == [[0, 0], [1, 1], [2, 2], [3, 3], [3, 5], [4, 4], [5, 3], [5, 5]]
     right = np.flatnonzero(matrix.pairs[:, 0] == matrix.pairs[:, 1])
     assert matrix.offsets[right] == pytest.approx(np.tile([40, 300, 200], (6, 1)))
@@ -113,7 +113,7 @@ def test_prices_run_ends_at_a_gap_or_a_change_of_rotation():
 
 @pytest.mark.parametrize("method", ["bhanu-ming", "price"])
 def test_two_crossed_tools_are_recognised_also_within_a_region(method):
-    scene = draw_scene([Placement(SHAPES["hammer"], 300, 220, 20), Placement(SHAPES["key"], 230, 250, 115)])
+    scene = draw_scene([Placement(SHAPES["hammer"], 300, 220, 20), Placement(SHAPES["clamp"], 230, 250, 115)])
     finder = PublishedFinder(pictures_of(SHAPES), method, SETTINGS)
     for found in (finder.find(scene.pixels), finder.match(follow_borders(scene.pixels, (60, 50, 900, 900)))):
         assert score(found, scene, tolerance_px=20).recall == 1

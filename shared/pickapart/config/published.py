@@ -18,11 +18,11 @@ class PublishedSettings(Section, frozen=True, kw_only=True):
     """How many border pixels to each side a model's curvature is measured over."""
     scene_smoothing: Smoothing = 24
     """The same for a scene."""
-    split_tolerance_px: Pixels = 3.0
+    split_tolerance_px: Pixels = 4.0
     """How far a border may stray from its polygon after split and merge."""
-    length_tolerance: Share = 0.3
+    length_tolerance: Share = 0.25
     """By what share of the longer one two compatible segments may differ in length."""
-    angle_tolerance_deg: Annotated[float, Meta(gt=0, le=180)] = 45.0
+    angle_tolerance_deg: Annotated[float, Meta(gt=0, le=180)] = 40.0
     """By how much the successor angles of two compatible segments may differ."""
     least_confidence: Share = 0.1
     """The share of a model's border that must be matched."""
