@@ -66,9 +66,10 @@ def slim(result: Result) -> Result:
     """With only the points that its centre lines need. Hundreds of mats would not fit in memory otherwise."""
     fibers = []
     for fiber in result.fibers or ():
-        first, *_, last = fiber.centerline
-        corners = cv2.approxPolyDP(np.array(fiber.centerline, np.float32), COURSE_TOLERANCE_PX, closed=False)
-        fibers.append(replace(fiber, centerline=[first, *map(tuple, corners[1:-1, 0].tolist()), last]))
+        # The last point is held back, since OpenCV takes a line that ends where it began for a ring.
+        *course, last = fiber.centerline
+        corners = cv2.approxPolyDP(np.array(course, np.float32), COURSE_TOLERANCE_PX, closed=False)
+        fibers.append(replace(fiber, centerline=[course[0], *map(tuple, corners[1:, 0].tolist()), last]))
     return replace(result, fibers=fibers)
 
 
