@@ -27,7 +27,7 @@ def test_a_stored_frame_leaves_nothing_in_redis(rig):
     rig.add_files(range(30))
     rig.work(), rig.record(), rig.produce().result()
     run = rig.results()[0].run
-    assert not [key for key in rig.keys() if run in key or key.endswith((":flight", ":bytes", ":acks"))]
+    assert not [key for key in rig.stored_keys() if run in key or key.endswith((":flight", ":bytes", ":acks"))]
     assert rig.client.xlen("pickapart:feed:files:inbox") == 0
 
 

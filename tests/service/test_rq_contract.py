@@ -62,7 +62,7 @@ def test_rq_sees_a_failed_job_which_is_kept_for_an_hour_not_a_year(rig, queue):
 def test_rq_info_shows_queues_and_workers(rig):
     rig.work()
     wait_until(lambda: Worker.count(connection=rig.client) == 2)
-    assert {(*each.queue_names(), each.state) for each in Worker.all(connection=rig.client)} == {
+    assert {(*each.queue_names(), each.get_state()) for each in Worker.all(connection=rig.client)} == {
         ("segmentation", "idle"),
         ("fibers", "idle"),
     }

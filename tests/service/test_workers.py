@@ -66,7 +66,7 @@ def test_sigterm_under_load_strands_no_job(rig):
     workers = [rig.start_worker("fibers") for _ in range(3)]
     wait_until(lambda: rig.overview().workers["fibers"] == 3)
     assert [worker.stop() for worker in workers] == [0, 0, 0]
-    assert not rig.keys() & {"rq:wip:fibers", "rq:queue:fibers:intermediate", "pickapart:handoff:fibers"}
+    assert not rig.stored_keys() & {"rq:wip:fibers", "rq:queue:fibers:intermediate", "pickapart:handoff:fibers"}
     assert rig.overview().workers["fibers"] == 0
     rig.work("fibers"), producer.result()
     assert numbers_in(rig.results()) == list(range(300))
@@ -77,16 +77,19 @@ def test_sigterm_under_load_strands_no_job(rig):
 def test_a_frame_that_ends_workers_is_tried_three_times_and_fails_alone(rig, cue):
     rig.configure(files="timeout_s = 1" if cue == Cue.HANG else "")
     rig.add_files([0, 2]), rig.add_files([1], cue)
-    workers = [rig.start_worker("fibers", {"STALL_S": "5"} if cue == Cue.HANG_WITH_GIL else {}) for _ in range(4)]
     rig.work("segmentation"), rig.record()
     producer = rig.produce()
+    while len(rig.tries()) < 3:
+        worker = rig.start_worker("fibers", {"STALL_S": "1.5"} if cue == Cue.HANG_WITH_GIL else {})
+        assert worker.wait() != 0
+        assert cue != Cue.HANG or "feed files, frame 1" in worker.output
+        for lease in rig.client.zrange("rq:wip:fibers", 0, -1):
+            rig.client.zadd("rq:wip:fibers", {lease: 1}, xx=True)  # rather than wait for it to run out
+    rig.work("fibers")
     assert producer.result() == 1
     assert numbers_in(rig.results()) == [0, "failed", 2]
     assert rig.results()[1].error == "fibers was tried 3 times: its worker died or hung"
     assert len(rig.tries()) == 3
-    for worker in (worker for worker in workers if worker.pid in rig.tries()):
-        assert worker.wait() != 0
-        assert cue != Cue.HANG or "feed files, frame 1" in worker.output
     assert not rig.client.keys("rq:job:*") and not rig.client.exists("rq:failed:fibers")
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 
+from pickapart.broker.connection import connect
 from pickapart.broker.overview import read_overview
 from pickapart.capture.adapters import open_source
 from pickapart.capture.live import LiveSender
@@ -33,16 +34,22 @@ class Rig(contextlib.ExitStack):
         self.folder, self.path = folder, folder / "service.toml"
         (folder / "in").mkdir()
         self.redis = self.enter_context(RedisServer(*server_settings))
-        self.server, self.client = self.redis.server, self.redis.client
+        self.client = self.redis.client
         self.metrics = Metrics(self.overview)
         self._threads = self.enter_context(ThreadPoolExecutor(32))
+        self.use_server(self.redis.url)
+
+    def use_server(self, url):
+        self.url, self.server = url, connect(url)
+        self.callback(self.server.close)
         self.configure()
 
     def configure(self, files="", camera=""):
         """Each argument is more lines for that feed's table."""
         self.path.write_text(
-            f'redis = "{self.redis.url}"\nport = 0\n'
+            f'redis = "{self.url}"\nport = 0\n'
             f'[feeds.files]\nsource = "in"\nanalysis = "fibers"\n{files}\n'
+            "folder = {sidecar_s = 0, settle_s = 0, unfinished_s = 0}\n"
             f'[feeds.camera]\nsource = "push"\nanalysis = "fibers"\n{camera}\n'
         )
         self.config = load_config(self.path)
@@ -60,7 +67,7 @@ class Rig(contextlib.ExitStack):
         return self.enter_context(Process(sys.executable, "-P", stand_in.__file__, *arguments, env=env))
 
     def start_worker(self, stage, env=None):
-        return self.start_stand_in("worker", stage, self.redis.url, self.folder, env=env)
+        return self.start_stand_in("worker", stage, self.url, self.folder, env=env)
 
     def in_thread(self, loop):
         """The future of `loop(stop)`, with `.stop()`, which gives its result."""
@@ -104,8 +111,8 @@ class Rig(contextlib.ExitStack):
         """The process id of each try of a frame with a cue."""
         return [int(path.name.split("-")[1]) for path in self.folder.glob("try-*")]
 
-    def keys(self):
-        return {key.decode() for key in self.client.keys()}
+    def stored_keys(self):
+        return {key.decode() for key in self.client.keys("*")}
 
 
 def numbers_in(results):

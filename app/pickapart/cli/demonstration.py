@@ -5,9 +5,7 @@ import tempfile
 from collections import deque
 from pathlib import Path
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.capture.simulated import BELT, MICROSCOPE, belt_scenes, microscope_field
@@ -57,11 +55,9 @@ def demonstrate(folder: Path, seconds: float, port: int | None) -> bool:
     none_failed = run_service(path, console, seconds=seconds or math.inf)
     config, overlays = load_config(path), folder / "overlays"
     overlays.mkdir(exist_ok=True)
-    table = Table("Feed", "Frames checked", "Laid down", "Found", "", box=box.SIMPLE_HEAD)
-    table.add_row("belt", *_check_belt(config, overlays))
-    table.add_row("microscope", *_check_microscope(config, overlays))
-    console.print(table, soft_wrap=False)
-    console.print(plain(f"Overlays are in {overlays}. To run it again with changes: pickapart run {path}"))
+    console.print(f"\nAgainst the simulators' truth:\n{_check_belt(config, overlays)}")
+    console.print(f"{_check_microscope(config, overlays)}\n")
+    console.print(plain(f"Overlays are in {overlays}. Edit {path} and give it to `pickapart run` to go further."))
     return none_failed
 
 
@@ -94,7 +90,7 @@ def _shown(results: list[Result]) -> dict[int, int]:
     return {each.sequence: n for n, each in enumerate(results[:: max(math.ceil(len(results) / OVERLAYS), 1)], 1)}
 
 
-def _check_belt(config: Config, overlays: Path) -> tuple[str, ...]:
+def _check_belt(config: Config, overlays: Path) -> str:
     results, total = _sample(config, "belt"), Score()
     shown, shapes = _shown(results), Analyser(config.feeds["belt"].recipe()).shapes
     for result in results:
@@ -103,10 +99,11 @@ def _check_belt(config: Config, overlays: Path) -> tuple[str, ...]:
         if result.sequence in shown:
             save_overlay(overlays / f"belt-{shown[result.sequence]}.png", scene.pixels, result, shapes)
     laid = len(total.pairs) + len(total.missed)
-    return str(len(results)), f"{laid} parts", f"{len(total.pairs)} in the right pose", f"{len(total.false)} false"
+    found = f"{len(total.pairs)} found with the right model and pose, {len(total.false)} false"
+    return f"belt, {len(results)} frames: {laid} parts laid down, {found}"
 
 
-def _check_microscope(config: Config, overlays: Path) -> tuple[str, ...]:
+def _check_microscope(config: Config, overlays: Path) -> str:
     results = _sample(config, "microscope")
     shown, laid, found = _shown(results), [], []
     for result in results:
@@ -115,5 +112,5 @@ def _check_microscope(config: Config, overlays: Path) -> tuple[str, ...]:
         found += [fiber.length_px for fiber in result.fibers or ()]
         if result.sequence in shown:
             save_overlay(overlays / f"microscope-{shown[result.sequence]}.png", field.pixels, result)
-    length = f"{sum(found) / sum(laid):.0%} of their length" if laid else ""
-    return str(len(results)), f"{len(laid)} fibers", f"{len(found)} fibers", length
+    length = f", with {sum(found) / sum(laid):.0%} of the true length" if laid else ""
+    return f"microscope, {len(results)} frames: {len(laid)} fibers laid down, {len(found)} found{length}"

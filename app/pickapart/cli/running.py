@@ -27,7 +27,7 @@ LOG_EVERY_S = 60.0
 def run_service(path: Path, console: Console, once: bool = False, seconds: float = math.inf) -> bool:
     """Until Ctrl-C, the end of the sources with `once`, or `seconds` after the start. Says whether no frame failed."""
     config = load_config(path)
-    recipes = {name: feed.recipe() for name, feed in config.feeds.items()}
+    recipes = config.recipes()
     for feed in config.feeds.values():
         if feed.source != PUSH:
             open_source(feed)

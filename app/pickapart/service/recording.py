@@ -24,7 +24,7 @@ STALLED_S = 60.0
 def record_feeds(server: Server, config: Config, listener: socket.socket, stop: threading.Event) -> None:
     """All the config's feeds, until `stop` is set."""
     overview = functools.partial(read_overview, server, list(config.feeds))
-    recipes = {name: feed.recipe() for name, feed in config.feeds.items()}
+    recipes = config.recipes()
     metrics = Metrics(overview)
     viewer = Viewer(config, recipes, overview, functools.partial(latest_pixels, server), metrics.registry)
     recorders = {}

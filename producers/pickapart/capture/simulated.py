@@ -14,7 +14,7 @@ from pickapart.config.spelling import suggest
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture
-from pickapart.simulation.belt import Belt, Scene, catalogue
+from pickapart.simulation.belt import Belt, Mix, Scene, catalogue
 from pickapart.simulation.microscope import Micrograph, micrograph
 
 BELT, MICROSCOPE = "simulated:belt", "simulated:microscope"
@@ -24,8 +24,8 @@ BELT_SPEED_PX = 12.0
 
 
 def belt_scenes(first: int = 0) -> Iterator[Scene]:
-    """The belt carries the parts of `simulation.belt.catalogue()`."""
-    return Belt(catalogue(), speed_px=BELT_SPEED_PX, travel_px=first * BELT_SPEED_PX, frames=first)
+    """The belt carries the parts of `simulation.belt.catalogue()`, and some scrap."""
+    return Belt(catalogue(), mix=Mix(scrap=1), speed_px=BELT_SPEED_PX, travel_px=first * BELT_SPEED_PX, frames=first)
 
 
 def microscope_field(sequence: int) -> Micrograph:

@@ -1,10 +1,14 @@
 """A Redis server, reached in as few round trips as may be, whose errors are fit to show."""
 
+import contextlib
 import os
+import re
+import time
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+import hiredis
 import redis
 from redis.exceptions import NoScriptError
 
@@ -14,6 +18,8 @@ from pickapart.records.errors import PickapartError, UsageError
 PASSWORD_VARIABLE = "PICKAPART_REDIS_PASSWORD"
 READ_BYTES = 256 * 1024
 """Of one read from the socket. redis-py's 32 KB would take 13 reads for one video frame."""
+STALE_S = 2.0
+"""A connection that has been idle this long is made again: the server or a firewall may have closed it."""
 
 Command = tuple[Any, ...]
 
@@ -31,6 +37,7 @@ class Server:
 
     def __init__(self, pool: redis.ConnectionPool) -> None:
         self._pool = pool
+        self._idle: list[tuple[Any, float]] = []
         options = pool.connection_kwargs
         self.address: str = options.get("path") or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}"
 
@@ -51,15 +58,26 @@ class Server:
         return replies
 
     def _exchange(self, commands: Sequence[Command]) -> list[Any]:
+        """redis-py's pool and encoder cost more than Redis does, so only its connections are used."""
+        connection = self._idle_connection()
         try:
-            connection = self._pool.get_connection()
-            try:
-                connection.send_packed_command(connection.pack_commands(commands))
-                return [_reply(connection) for _ in commands]
-            finally:
-                self._pool.release(connection)
+            connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
+            replies = [_reply(connection) for _ in commands]
         except (redis.RedisError, OSError) as error:
+            self.close()  # the idle ones have most likely gone the same way
+            connection.disconnect()
             raise self._explain(error) from None
+        self._idle.append((connection, time.monotonic()))
+        return replies
+
+    def _idle_connection(self) -> Any:
+        try:
+            connection, used_at = self._idle.pop()
+        except IndexError:
+            return self._pool.connection_class(**self._pool.connection_kwargs)
+        if time.monotonic() > used_at + STALE_S:
+            connection.disconnect()
+        return connection
 
     def _explain(self, error: Exception) -> BrokerError:
         if isinstance(error, redis.AuthenticationError):
@@ -82,21 +100,24 @@ class Server:
             raise UsageError(f"Redis at {self.address} is too old: version 7 or later is needed")
 
     def close(self) -> None:
-        self._pool.disconnect()
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop()[0].disconnect()
 
 
 def connect(url: str) -> Server:
     """Nothing is sent yet. A password in the URL comes before the one in the environment."""
     try:
         parts = urlsplit(url)
-        if "@" in parts.fragment or (parts.scheme != "unix" and "@" in parts.path + parts.query):
-            raise ValueError("the password has cut the URL short")
+        if parts.fragment or (
+            parts.scheme != "unix" and ("@" in parts.query or not re.fullmatch(r"/?\d*/?", parts.path))
+        ):
+            raise ValueError("redis-py would take a piece of the password for the host, or ignore the path")
         pool = redis.ConnectionPool.from_url(
             url,
             password=os.environ.get(PASSWORD_VARIABLE) or None,
             protocol=2,
             socket_read_size=READ_BYTES,
-            max_connections=10_000,
         )
         pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option
     except (ValueError, TypeError, redis.RedisError):

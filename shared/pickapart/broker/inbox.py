@@ -26,11 +26,7 @@ for i = 4, #ARGV, 2 do
   free(feed, id, id == latest)
   if status ~= '' then redis.call('RPUSH', ACKS(feed), id .. ' ' .. status) end
 end
-local oldest = false
-for _, id in ipairs(redis.call('HKEYS', FLIGHT(feed))) do
-  if not oldest or id < oldest then oldest = id end
-end
-return oldest
+return table.concat(redis.call('HKEYS', FLIGHT(feed)), ' ')
 """,
 )
 _AUDIT = Script(
@@ -100,12 +96,12 @@ class Inbox:
         entries = reply[0][1] if reply else []
         return [entry for entry, _ in entries], [self._decode(data) for _, (_, data) in entries]
 
-    def acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> str | None:
-        """Free stored frames and tell their producer. Gives the id of the oldest frame that is still in flight."""
+    def acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> list[str]:
+        """Free stored frames and tell their producer. Gives the ids of those still in flight, sorted."""
         latest = max((id_of(each.result) for each in deliveries if each.result.status == "ok"), default="")
         acks = [word for each in deliveries for word in (id_of(each.result), each.result.status if each.key else "")]
-        oldest = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, *acks))
-        return oldest and oldest.decode()
+        flight = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, *acks))
+        return sorted(flight.decode().split())
 
     def audit(self) -> Audit:
         """It also requeues dead workers' jobs, and frees the frames whose jobs have vanished."""

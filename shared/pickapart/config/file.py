@@ -21,6 +21,8 @@ def load_config(path: Path) -> Config:
     config = read_toml(path, Config)
     if not config.feeds:
         raise UsageError(f"{path} has no feed: add a table such as [feeds.belt]")
+    if len({name.casefold() for name in config.feeds}) < len(config.feeds):
+        raise UsageError(f"{path}: two feeds' names differ only in case, and some disks would give them one folder")
     return replace(
         config,
         redis=os.environ.get(URL_VARIABLE) or config.redis,

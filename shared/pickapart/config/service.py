@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from pickapart.config.feed import Feed
 from pickapart.config.page import PageSettings
+from pickapart.config.recipe import Recipe
 from pickapart.config.section import Section
 from pickapart.config.spelling import suggest
 from pickapart.records.errors import UsageError
@@ -38,12 +39,22 @@ class Config(Section, frozen=True, kw_only=True):
     """The sizes of the worker pools."""
     page: PageSettings = PageSettings()
     """The live page."""
-    feeds: dict[str, Feed]
+    feeds: dict[str, Feed] = field(default_factory=dict)
     """One table a feed. A name is made of letters, digits, `_` and `-`."""
 
     def folder_of(self, feed: str) -> Path:
         """Where one feed's store and journal are."""
         return self.data / "feeds" / feed
+
+    def recipes(self) -> dict[str, Recipe]:
+        """Reads each feed's model files."""
+        recipes = {}
+        for name, feed in self.feeds.items():
+            try:
+                recipes[name] = feed.recipe()
+            except UsageError as error:
+                raise UsageError(f"feeds.{name}: {error}") from error
+        return recipes
 
     def select(self, names: list[str] | None) -> dict[str, Feed]:
         """The named feeds, or all of them."""

@@ -13,6 +13,8 @@ from pickapart.config.spelling import suggest
 from pickapart.records.errors import UsageError
 
 Table = TypeVar("Table")
+Tables = tuple[tuple[str, inspect.StructType], ...]
+"""The name and type of a table and of each around it, outermost first."""
 
 BACKSLASH_ADVICE = "in double quotes a backslash starts an escape: put a Windows path in single quotes, or use /"
 
@@ -66,40 +68,57 @@ def _advice(line: str) -> str:
     return "; text goes in quotes" if re.search(r"""=\s*[^\s"'\[{]""", line) else ""
 
 
-def _check_names(value: Any, kind: inspect.Type, where: str) -> None:
+def _check_names(value: Any, kind: inspect.Type, where: str, outer: Tables = ()) -> None:
     """Walk a value beside its type, for mistyped keys and choices. Wrong types are left to msgspec."""
     match kind, value:
         case inspect.UnionType(), _:
             for option in kind.types:
-                _check_names(value, option, where)
+                _check_names(value, option, where, outer)
         case inspect.StructType(), dict():
-            fields = {field.encode_name: field for field in kind.fields}
+            fields, tables = _fields(kind), (*outer, (where, kind))
             for key, item in value.items():
                 if key not in fields:
-                    raise UsageError(f"unknown key {_dotted(where, key)!r}; {suggest(key, fields)}")
-                _check_names(item, fields[key].type, _dotted(where, key))
+                    advice = _right_place(key, tables) or suggest(key, fields)
+                    raise UsageError(f"unknown key {_dotted(where, key)!r}; {advice}")
+                _check_names(item, fields[key].type, _dotted(where, key), tables)
             for key in (key for key, field in fields.items() if field.required and key not in value):
                 raise UsageError(f"{_dotted(where, key)!r} is missing")
-        case inspect.DictType(), dict():
+        case inspect.DictType(value_type=inspect.StructType() as entry), dict():
             for key, item in value.items():
-                _check_names(item, kind.value_type, _dotted(where, key))
-                _check_alone(item, kind.value_type, _dotted(where, key))
+                if not isinstance(item, dict):
+                    raise UsageError(f"{where}.{key} is no table: each entry needs its own, such as [{where}.NAME]")
+                _check_names(item, entry, _dotted(where, key), outer)
+                _check_alone(item, entry, _dotted(where, key))
         case inspect.CollectionType(), list():
             for item in value:
-                _check_names(item, kind.item_type, where)
+                _check_names(item, kind.item_type, where, outer)
         case inspect.LiteralType(), str() if value not in kind.values:
             raise UsageError(f"{where} cannot be {value!r}; {suggest(value, map(str, kind.values))}")
         case _, str() if re.search(r"[\x08\t\n\x0c\r]", value) and not value.endswith("\n"):
             raise UsageError(f"{where} holds a control character; {BACKSLASH_ADVICE}")
 
 
-def _check_alone(item: Any, kind: inspect.Type, where: str) -> None:
+def _fields(kind: inspect.StructType) -> dict[str, inspect.Field]:
+    return {field.encode_name: field for field in kind.fields}
+
+
+def _right_place(key: str, tables: Tables) -> str | None:
+    """For a right key in the wrong table: one of those around it, or of those inside them."""
+    places = []
+    for where, kind in reversed(tables):
+        inner = [(_dotted(where, name), field.type) for name, field in _fields(kind).items()]
+        for place, table in ((where, kind), *inner):
+            if isinstance(table, inspect.StructType) and key in _fields(table):
+                places.append(f"in [{place}]" if place else "at the top of the file, above every table")
+    return f"{key!r} belongs {' or '.join(dict.fromkeys(places))}" if places else None
+
+
+def _check_alone(item: Any, kind: inspect.StructType, where: str) -> None:
     """msgspec's messages leave out the keys of a dict, so each entry is tried by itself first."""
-    if isinstance(kind, inspect.StructType):
-        try:
-            msgspec.convert(item, kind.cls, strict=False, dec_hook=lambda _, text: resolve(text, Path()))
-        except msgspec.ValidationError as error:
-            raise UsageError(_in_toml_words(str(error), where)) from error
+    try:
+        msgspec.convert(item, kind.cls, strict=False, dec_hook=lambda _, text: resolve(text, Path()))
+    except msgspec.ValidationError as error:
+        raise UsageError(_in_toml_words(str(error), where)) from error
 
 
 def _in_toml_words(message: str, where: str = "") -> str:

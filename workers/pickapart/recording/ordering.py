@@ -2,7 +2,8 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 
 from pickapart.broker.messages import id_of
 from pickapart.records.result import Result
@@ -26,13 +27,16 @@ class Reorderer:
     def next_deadline(self) -> float:
         return min(self._deadlines.values(), default=math.inf)
 
-    def release(self, oldest_in_flight: str | None, now: float) -> Iterator[tuple[Result, bool]]:
-        """Each result that may go on, and whether it is late: behind a frame that has already gone."""
+    def release(self, in_flight: Sequence[str], now: float) -> Iterator[tuple[Result, bool]]:
+        """Each result that may go on, and whether it is late: behind a frame that has already gone.
+
+        `in_flight` is sorted. A frame that has been overtaken is not waited for again.
+        """
         overdue = max((identity for identity, deadline in self._deadlines.items() if deadline <= now), default="")
         while self._held:
             identity, result = self._held[0]
-            waits = oldest_in_flight is not None and identity > max(oldest_in_flight, overdue, self._passed)
-            if waits and len(self._held) <= MAX_HELD:
+            awaited = bisect_left(in_flight, identity) > bisect_right(in_flight, self._passed)
+            if awaited and identity > overdue and len(self._held) <= MAX_HELD:
                 return
             heapq.heappop(self._held)
             del self._deadlines[identity]

@@ -42,7 +42,7 @@ class Recorder:
         self._inbox, self._store, self._order = Inbox(server, name), Store(folder), Reorderer()
         self._followers: list[Follower] | None = None
         """None while standing by."""
-        self._oldest_in_flight: str | None = None
+        self._in_flight: list[str] = []
         self._trouble, self._standby = Trouble(f"recorder of {name}"), Trouble(f"recorder of {name}")
         self._hook_trouble = Trouble(f"recorder of {name}")
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_BEATS)
@@ -92,7 +92,7 @@ class Recorder:
 
     def _audit(self) -> None:
         audit = self._inbox.audit()
-        self._oldest_in_flight = min(audit.in_flight, default=None)
+        self._in_flight = sorted(audit.in_flight)
         fill_gaps(self._name, self._store, audit, self._keep)
         for run in audit.marks:
             self._inbox.settle(run, self._store.settled(run))
@@ -105,7 +105,7 @@ class Recorder:
     def _store_and_acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> None:
         if deliveries:
             self._keep(deliveries)
-            self._oldest_in_flight = self._inbox.acknowledge(entries, deliveries)
+            self._in_flight = self._inbox.acknowledge(entries, deliveries)
 
     def _keep(self, deliveries: list[Delivery]) -> None:
         added = self._store.add([(each.key, each.result) for each in deliveries])
@@ -124,7 +124,7 @@ class Recorder:
 
     def _pass_on(self, now: float) -> None:
         results = []
-        for result, late in self._order.release(self._oldest_in_flight, now):
+        for result, late in self._order.release(self._in_flight, now):
             for follower in self._followers or ():
                 with self._guard():
                     result = follower.follow(result, late)

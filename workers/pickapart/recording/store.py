@@ -115,9 +115,7 @@ class Store:
 
 def read_lines(folder: Path) -> Iterator[str]:
     """The JSON of the results stored so far, in frame order and flat memory. A recorder may be writing."""
-    if not (folder / STORE_FILE).exists():
-        return
-    with closing(open_database(folder / STORE_FILE, STORE_VERSION, None)) as database:
+    with closing(_open_for_reading(folder)) as database:
         (newest,) = database.execute("SELECT max(rowid) FROM results").fetchone()
         query = """SELECT run, sequence, result FROM results
             WHERE (run, sequence) > (?, ?) AND +rowid <= ? ORDER BY run, sequence LIMIT ?"""
@@ -133,18 +131,26 @@ def read_results(folder: Path) -> Iterator[Result]:
 
 
 def read_result(folder: Path, run: str, sequence: int) -> Result | None:
-    if not (folder / STORE_FILE).exists():
-        return None
-    with closing(open_database(folder / STORE_FILE, STORE_VERSION, None)) as database:
+    with closing(_open_for_reading(folder)) as database:
         query = "SELECT result FROM results WHERE run = ? AND sequence = ?"
         return _decode(database.execute(query, (run, sequence)).fetchone())
 
 
 def read_totals(folder: Path) -> Totals:
-    if not (folder / STORE_FILE).exists():
-        return Totals({}, {})
-    with closing(open_database(folder / STORE_FILE, STORE_VERSION, None)) as database:
+    with closing(_open_for_reading(folder)) as database:
         return _totals(database)
+
+
+def _open_for_reading(folder: Path) -> sqlite3.Connection:
+    """A store that is not there, or is only now being made, reads as an empty one."""
+    if (folder / STORE_FILE).exists():
+        database = open_database(folder / STORE_FILE, STORE_VERSION, None)
+        if database.execute("PRAGMA user_version").fetchone()[0]:
+            return database
+        database.close()
+    database = sqlite3.connect(":memory:")
+    database.executescript(_SCHEMA)
+    return database
 
 
 def _totals(database: sqlite3.Connection) -> Totals:

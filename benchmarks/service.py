@@ -1,0 +1,299 @@
+"""The service's speed, with 576×720 frames from memory and 14 models. Needs Linux, and a machine at rest.
+
+python benchmarks/service.py [throughput] [cost] [latency] [scaling] [recovery]
+
+Each piece is its own process around a real server, forked from this one so that it starts warm.
+"""
+
+import contextlib
+import functools
+import itertools
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import cv2
+import msgspec
+import numpy as np
+import redis
+from msgspec.structs import replace
+from rq import Queue, Retry, SimpleWorker
+
+from pickapart.analysis.analyser import Analyser, Segmented
+from pickapart.broker import keys
+from pickapart.broker.connection import connect
+from pickapart.broker.messages import Delivery, Serializer
+from pickapart.broker.overview import read_overview
+from pickapart.capture.producer import produce
+from pickapart.capture.sender import Pace
+from pickapart.capture.source import FileSource, LiveSource, SourceFile
+from pickapart.config.feed import Feed
+from pickapart.recording.metrics import Metrics
+from pickapart.recording.recorder import Recorder
+from pickapart.records.frame import Frame
+from pickapart.records.picture import Picture
+from pickapart.records.result import Result
+from pickapart.records.status import Stage
+from pickapart.records.wire import pack, unpack
+from pickapart.service.server import embedded_server
+from pickapart.simulation.belt import catalogue, random_scene, write_models
+from pickapart.simulation.microscope import micrograph
+from pickapart.stages.workbench import Workbench
+from pickapart.stages.worker import Worker
+
+SIZE = 720, 576
+SCENES = 40
+SECONDS = 3.0
+POOLS: tuple[Stage, ...] = "segmentation", "matching", "matching"
+"""What `pickapart run` starts on two cores."""
+MAX_FRAMES = 100_000
+FORK = multiprocessing.get_context("fork")
+
+
+def pictures(scenes: list[np.ndarray]) -> Iterator[Picture]:
+    for page, pixels in itertools.cycle(enumerate(scenes)):
+        yield Picture(Frame(source="memory", page=page, captured_at=datetime.now(UTC)), pixels)
+
+
+class Recording(FileSource):
+    """Frames that wait, so that the pools set the pace."""
+
+    def __init__(self, scenes: list[np.ndarray], count: int = MAX_FRAMES) -> None:
+        self._read = lambda: itertools.islice(pictures(scenes), count)
+
+    def files(self, stop: Event, once: bool) -> Iterator[SourceFile]:
+        yield SourceFile("memory", "memory", self._read)
+
+
+class Camera(LiveSource):
+    def __init__(self, scenes: list[np.ndarray], rate: float) -> None:
+        self._pictures, self._pace = pictures(scenes), Pace(rate)
+
+    def frames(self, stop: Event) -> Iterator[Picture]:
+        while True:
+            self._pace.wait(stop)
+            yield next(self._pictures)
+
+
+class Remembered:
+    """Steps that give the real outlines and finds at no cost, so that only the queue's own work is left."""
+
+    stage, needs_pixels = "matching", False
+
+    def __init__(self, analyser: Analyser, scenes: list[np.ndarray]) -> None:
+        shown = list(itertools.islice(pictures(scenes), len(scenes)))
+        self._outlines = [analyser.steps.segment(each) for each in shown]
+        self._finds = [analyser.steps.find(each.frame, self._outlines[each.frame.page], None) for each in shown]
+
+    def warm(self, second_stage: bool) -> None:
+        pass
+
+    def segment(self, picture: Picture) -> Any:
+        return self._outlines[picture.frame.page]
+
+    def find(self, frame: Frame, outlines: Any, pixels: Any) -> dict[str, Any]:
+        return self._finds[frame.page]
+
+
+class PlainRq:
+    """The same two stages as rq's manual would have them, with the pixels passed by key."""
+
+    analyser: Analyser
+    client: redis.Redis
+
+    @classmethod
+    def enqueue(cls, stage: str, argument: object) -> None:
+        options = {"result_ttl": 0, "retry": Retry(2), "description": stage}
+        cls._queue(stage).enqueue(f"__main__.PlainRq.{stage}", argument, **options)
+
+    @classmethod
+    @functools.cache
+    def _queue(cls, stage: str) -> Queue:
+        return Queue(stage, connection=cls.client)
+
+    @classmethod
+    def segmentation(cls, frame: Frame) -> None:
+        pixels = unpack(cls.client.getdel(str(frame.sequence)), np.ndarray)
+        cls.enqueue("matching", cls.analyser.segment(Picture(frame, pixels)))
+
+    @classmethod
+    def matching(cls, segmented: Segmented) -> None:
+        delivery = Delivery(result=cls.analyser.finish(segmented), key=str(segmented.frame.sequence))
+        cls.client.xadd(keys.INBOX.format("belt"), {"delivery": msgspec.json.encode(delivery)})
+
+
+class Service(contextlib.ExitStack):
+    """A server and a recorder. `latencies` gets each analysed frame's time from capture to stored result."""
+
+    def __init__(self, feed: Feed, analyser: Analyser) -> None:
+        super().__init__()
+        self._feed, self._analyser = feed, analyser
+        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        command, self._url = self.enter_context(embedded_server(self._folder))
+        server = self.enter_context(subprocess.Popen(command))
+        self.callback(server.kill)
+        self.processes = [("Redis", server.pid)]
+        self.latencies, self.stored = FORK.RawArray("d", MAX_FRAMES), FORK.RawValue("i")
+        self.server = connect(self._url)
+        wait_until(lambda: not read_overview(self.server, []).problem)
+        self._fork("recorder", self._record)
+
+    def work(self, *stages: Stage) -> None:
+        for stage in stages:
+            server = connect(self._url)
+            self._fork(stage, Worker(server, stage, Workbench(server, stage, lambda _: self._analyser)).work)
+
+    def work_as_stock(self, *stages: Stage) -> None:
+        for stage in stages:
+            worker = SimpleWorker([stage], connection=redis.Redis.from_url(self._url), serializer=Serializer)
+            self._fork(stage, lambda _, worker=worker: worker.work(logging_level="WARNING"))
+
+    def run_as_plain_rq(self, scenes: list[np.ndarray]) -> None:
+        """Stock workers, and jobs that are passed on by `Queue.enqueue`. It has no journal and no window in Redis."""
+        PlainRq.analyser, PlainRq.client = self._analyser, redis.Redis.from_url(self._url)
+        for stage in POOLS:
+            worker = SimpleWorker([stage], connection=PlainRq.client)
+            self._fork(stage, lambda _, worker=worker: worker.work(logging_level="WARNING"))
+
+        def send(_: Event) -> None:
+            for sequence, (frame, pixels) in enumerate(pictures(scenes)):
+                wait_until(lambda sequence=sequence: sequence < self.stored.value + self._feed.window)
+                PlainRq.client.set(str(sequence), pack(pixels))
+                PlainRq.enqueue("segmentation", replace(frame, feed="belt", run="plain", sequence=sequence))
+
+        self._fork("producer", send)
+
+    def produce(self, source: FileSource | LiveSource) -> None:
+        server = connect(self._url)
+        self._fork("producer", lambda stop: produce(server, "belt", self._feed, source, self._folder, stop, False))
+
+    def measure(self) -> tuple[float, dict[str, float]]:
+        """Frames a second, and each piece's CPU milliseconds a frame, once all is warm."""
+        wait_until(lambda: self.stored.value > 5 * SCENES)
+        start, first, before = time.perf_counter(), self.stored.value, self._cpu_ms()
+        time.sleep(SECONDS)
+        seconds, frames = time.perf_counter() - start, self.stored.value - first
+        return frames / seconds, {name: (used - before[name]) / frames for name, used in self._cpu_ms().items()}
+
+    def _cpu_ms(self) -> dict[str, float]:
+        used = dict.fromkeys((name for name, _ in self.processes), 0.0)
+        for name, pid in self.processes:
+            user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+            used[name] += (int(user) + int(system)) * 1e3 / os.sysconf("SC_CLK_TCK")
+        return used
+
+    def _fork(self, name: str, loop: Callable[[Event], object]) -> None:
+        process = FORK.Process(target=loop, args=(Event(),))
+        process.start()
+        self.callback(process.join)
+        self.callback(process.kill)
+        self.processes.append((name, process.pid))
+
+    def _record(self, stop: Event) -> None:
+        def observe(result: Result, _: object) -> None:
+            if result.status == "ok":
+                self.latencies[self.stored.value] = time.time() - result.captured_at.timestamp()
+                self.stored.value += 1
+
+        server = connect(self._url)
+        metrics = Metrics(lambda: read_overview(server, []))
+        Recorder(server, "belt", self._feed, self._folder, metrics, [observe]).record(stop)
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    while not condition():
+        time.sleep(0.005)
+
+
+def describe(rate: float, costs: dict[str, float]) -> str:
+    pieces = ", ".join(f"{name} {cost:.2f}" for name, cost in costs.items())
+    return f"{rate:.0f} frames/s; CPU {sum(costs.values()):.2f} ms a frame ({pieces})"
+
+
+def drain(stage: Stage, workers: int, feed: Feed, scenes: list[np.ndarray], count: int) -> float:
+    """Frames a second through a stage that is the bottleneck: its queue is filled before its workers start."""
+    analyser = Analyser(feed.recipe())
+    analyser.warm()
+    with Service(replace(feed, window=count, window_mb=1000), analyser) as service:
+        service.work("segmentation", "segmentation")
+        service.produce(Recording(scenes, count))
+        wait_until(lambda: read_overview(service.server, []).depths[stage] == count)
+        service.work(*[stage] * workers)
+        wait_until(lambda: service.stored.value >= SCENES)
+        start, first = time.perf_counter(), service.stored.value
+        wait_until(lambda: service.stored.value == count)
+        return (count - first) / (time.perf_counter() - start)
+
+
+class Benchmarks:
+    def __init__(self, models: Path) -> None:
+        write_models(catalogue(), models)
+        self.scenes = [random_scene(catalogue(), seed, size=SIZE).pixels for seed in range(SCENES)]
+        self.feed = Feed(source="push", analysis="parts", models=models)
+        self.analyser = Analyser(self.feed.recipe())
+        self.analyser.warm()
+
+    def _at_full_load(self, analyser: Analyser, stock: bool = False) -> tuple[float, dict[str, float]]:
+        with Service(self.feed, analyser) as service:
+            (service.work_as_stock if stock else service.work)(*POOLS)
+            service.produce(Recording(self.scenes))
+            return service.measure()
+
+    def throughput(self) -> None:
+        results = [self.analyser.run(each) for each in itertools.islice(pictures(self.scenes), SCENES)]
+        print(f"the analysis alone: {np.mean([sum(each.timings_ms.values()) for each in results]):.2f} ms a frame")
+        ours, stock = self._at_full_load(self.analyser), self._at_full_load(self.analyser, stock=True)
+        with Service(self.feed, self.analyser) as service:
+            service.run_as_plain_rq(self.scenes)
+            plain = service.measure()
+        print(f"pickapart: {describe(*ours)}")
+        print(f"SimpleWorker and rq's enqueue: {describe(*plain)}; ratio {ours[0] / plain[0]:.2f}")
+        print(f"SimpleWorker and pickapart's commit: {describe(*stock)}; ratio {ours[0] / stock[0]:.2f}")
+
+    def cost(self) -> None:
+        idle = Analyser(self.feed.recipe())
+        idle.steps = Remembered(self.analyser, self.scenes)
+        print(f"with stages that do no work: {describe(*self._at_full_load(idle))}")
+
+    def latency(self) -> None:
+        rate = self._at_full_load(self.analyser)[0] / 4
+        with Service(self.feed, self.analyser) as service:
+            service.work(*POOLS)
+            service.produce(Camera(self.scenes, rate))
+            wait_until(lambda: service.stored.value >= 1000 + SCENES)
+            median, tail = np.percentile(service.latencies[SCENES : 1000 + SCENES], [50, 99]) * 1e3
+        print(f"capture to stored result at {rate:.0f} frames/s: median {median:.1f} ms, p99 {tail:.1f} ms")
+
+    def scaling(self) -> None:
+        feed = Feed(source="push", analysis="fibers")
+        fields = [micrograph(seed, size=SIZE).pixels for seed in range(SCENES)]
+        for stage, *work in (("matching", self.feed, self.scenes, 1500), ("fibers", feed, fields, 300)):
+            one, two = (drain(stage, workers, *work) for workers in (1, 2))
+            print(f"{stage}: one worker {one:.0f} frames/s, two {two:.0f}; ratio {two / one:.2f}")
+
+    def recovery(self) -> None:
+        """Of two busy matching workers, one is killed."""
+        with Service(self.feed, self.analyser) as service:
+            service.work(*POOLS)
+            victim = service.processes[-1][1]
+            service.produce(Recording(self.scenes))
+            wait_until(lambda: service.stored.value > 5 * SCENES)
+            os.kill(victim, 9)
+            time.sleep(6)
+            print(f"the slowest frame after kill -9: {max(service.latencies):.2f} s from capture to stored result")
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as scratch:
+        benchmarks = Benchmarks(Path(scratch))
+        for chosen in sys.argv[1:] or ("throughput", "cost", "latency", "scaling", "recovery"):
+            getattr(benchmarks, chosen)()

@@ -1,0 +1,59 @@
+"""A network link that can be cut: a relay on the loopback in front of a test's own server."""
+
+import contextlib
+import socket
+import threading
+
+
+class Link:
+    """While `up` is clear, nothing passes and nothing is refused, as when a cable is out. `reset` drops all."""
+
+    def __init__(self, port):
+        self._target = "127.0.0.1", port
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}/0"
+        self.up = threading.Event()
+        self.up.set()
+        self._sockets = set()
+
+    def __enter__(self):
+        threading.Thread(target=self._accept, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        _shut(self._listener)
+        self._listener.close()
+        self.reset()
+        self.up.set()
+
+    def reset(self):
+        for each in list(self._sockets):
+            _shut(each)
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._serve, args=(self._listener.accept()[0],), daemon=True).start()
+
+    def _serve(self, near):
+        with contextlib.suppress(OSError), near, socket.create_connection(self._target) as far:
+            for each in (near, far):
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._sockets |= {near, far}
+            back = threading.Thread(target=self._copy, args=(far, near), daemon=True)
+            back.start()
+            self._copy(near, far)
+            back.join()
+            self._sockets -= {near, far}
+
+    def _copy(self, source, sink):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 16):
+                self.up.wait()
+                sink.sendall(data)
+        _shut(source), _shut(sink)
+
+
+def _shut(connection):
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
