@@ -18,7 +18,7 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
     specimen = replace(SPECIMENS[kind], size=(FIELD_PX, FIELD_PX))
     if kind in ("wires", "mat"):
         diameter = log_uniform(rng, 22, 80) if kind == "wires" else log_uniform(rng, 5, 30)
-        spread = rng.uniform(1, 1.1 if rng.random() < 0.5 else 1.8)
+        spread = rng.uniform(1, rng.choice([1.1, 1.1, 1.6, 3.5 if kind == "mat" else 1.6]))
         layers = log_uniform(rng, 0.3, 1.6) if kind == "wires" else log_uniform(rng, 0.6, 2.8)
         specimen = replace(
             specimen,
@@ -27,6 +27,7 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
             diameter_px=(diameter / spread, diameter * spread),
             bend_px=(8 * diameter, 2000),
             depth=rng.uniform(0.2, 0.85),
+            ground=(15, 80),
             core=(0.35, 1.05),
             shadow=(0, 0.3) if rng.random() < 0.75 else (0, 0),
             kinked=0.1,
@@ -55,6 +56,10 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
         specimen = replace(specimen, core=other.core, shaded=other.shaded, glow=other.glow, shadow=other.shadow)
     elif rng.random() < 0.1:
         specimen = replace(specimen, core=(1, 1.2))
+    if rng.random() < 0.07:
+        specimen = replace(specimen, particle_px=(8, 60), particles=rng.uniform(30, 120))
+    if rng.random() < 0.06:
+        specimen = replace(specimen, mottle=(0.04, 0.2))
     if rng.random() < 0.3:  # fibers of one material differ little in contrast
         contrast = log_uniform(rng, *specimen.contrast)
         specimen = replace(specimen, contrast=(0.85 * contrast, 1.2 * contrast))

@@ -49,7 +49,7 @@ def paint_particles(rng: np.random.Generator, stage: Stage, specimen: Specimen) 
     """Half of the loose particles: they are strewn once under the fibers and once over them."""
     for _ in range(_how_many(rng, specimen, specimen.particles / 2)):
         place, contrast = rng.uniform(0, specimen.size), log_uniform(rng, *specimen.contrast)
-        paint_particle(rng, stage, place, log_uniform(rng, 3, 20), contrast)
+        paint_particle(rng, stage, place, log_uniform(rng, *specimen.particle_px), contrast)
 
 
 def paint_particle(rng: np.random.Generator, stage: Stage, place: np.ndarray, radius: float, contrast: float) -> None:
@@ -60,7 +60,7 @@ def paint_particle(rng: np.random.Generator, stage: Stage, place: np.ndarray, ra
     if blot is None:
         return
     core = float(np.clip(stage.core + rng.uniform(-0.1, 0.25), 0, 1))
-    rim = np.exp(-np.maximum(blot.inside - 0.5, 0) / (0.5 + radius * rng.uniform(0.03, 0.3)))
+    rim = np.exp(-np.maximum(blot.inside - 0.5, 0) / (0.5 + min(radius, 20) * rng.uniform(0.03, 0.3)))
     level = core + (1 - core) * rim * (1 - stage.shaded * (1 - blot.lit) / 2)
     grain_px = log_uniform(rng, 2, 7)
     level += (1.15 - core) * rng.uniform(0, 0.25) * grain(rng, blot.x / grain_px, blot.y / grain_px)

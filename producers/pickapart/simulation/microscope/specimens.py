@@ -33,6 +33,8 @@ class Specimen:
     """The share with a ragged outline, frayed ends and attached particles."""
 
     ground: Range = (30, 60)
+    mottle: Range = (0.002, 0.04)
+    """The ground's texture, as a share of its level."""
     contrast: Range = (70, 170)
     """The level of a fiber's brightest part above the ground."""
     core: Range = (0.7, 1)
@@ -49,6 +51,8 @@ class Specimen:
     """Reverses the picture."""
 
     particles: float = 30
+    particle_px: Range = (3, 20)
+    """A loose particle's radius."""
     specks: float = 0
     pores: float = 0
     craters: float = 0

@@ -33,7 +33,7 @@ class Stage(NamedTuple):
 def empty_stage(rng: np.random.Generator, specimen: Specimen) -> Stage:
     shape, ground, bearing = specimen.size[::-1], rng.uniform(*specimen.ground), rng.uniform(0, 2 * np.pi)
     uneven = rng.uniform(0.01, 0.12) * smooth_noise(rng, shape, rng.uniform(250, 700))
-    mottle = log_uniform(rng, 0.002, 0.04) * smooth_noise(rng, shape, log_uniform(rng, 2, 40))
+    mottle = log_uniform(rng, *specimen.mottle) * smooth_noise(rng, shape, log_uniform(rng, 2, 40))
     return Stage(
         light=(ground * (1 + uneven + mottle)).astype(np.float32),
         uppermost=np.full(shape, NO_FIBER, np.int32),
