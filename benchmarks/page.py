@@ -8,11 +8,15 @@ draws the page on the service's own cores.
 
 import http.client
 import json
+import os
+import signal
+import subprocess
 import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -26,14 +30,16 @@ from pickapart.simulation.belt import catalogue, random_scene, write_models
 from pickapart.viewer.keeper import reason_to_look
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.browser import chromium, visit
+from support.browser import FLAGS
 from support.service import running_service
 
 SCENES = 40
 SPELL_S = 1.0
-SETTLING_S = 0.3
-POLLS_A_SECOND = 5
-FILES_A_ROUND = 3000
+SETTLING_S = 0.25
+STARTING_S = 4.0
+POLLS_A_SECOND = 4
+FILES_A_SECOND = 700
+"""More than the service takes."""
 CONFIG = 'port = 0\n[feeds.belt]\nsource = "scenes"\nanalysis = "parts"\nmodels = "models"\n'
 
 
@@ -50,8 +56,7 @@ def write_line(folder: Path, files: int) -> Path:
 
 class Client:
     def __init__(self, address: str) -> None:
-        self._address = address.removeprefix("http://")
-        self._connection = http.client.HTTPConnection(self._address)
+        self._connection = http.client.HTTPConnection(address.removeprefix("http://"))
 
     def get(self, path: str) -> bytes:
         self._connection.request("GET", path)
@@ -81,23 +86,38 @@ class Client:
         return self.counters() - before
 
 
+@contextmanager
+def browser(address: str, profile: Path) -> Iterator[int]:
+    """The process group of a Chromium that shows the page. A test driver would add work of its own."""
+    options = ["--headless", "--window-size=1440,900", "--remote-debugging-port=0", f"--user-data-dir={profile}"]
+    command = ["chromium", *FLAGS, *options, *(["--no-sandbox"] if os.geteuid() == 0 else []), address]
+    with subprocess.Popen(command, process_group=0, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process.pid
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
 def measure(config: Path, rounds: int) -> dict[str, np.ndarray]:
     spells: dict[str, list[np.ndarray]] = {"closed": [], "open on another machine": [], "open on the same cores": []}
-    with running_service(config) as service, chromium() as browser, visit(browser, f"{service.address}/") as page:
-        page.locator(".part").first.wait_for()
+    with running_service(config) as service, browser(service.address, config.parent / "profile") as group:
         client = Client(service.address)
+        time.sleep(STARTING_S)
+        client.get(f"/outlines?recipe={load_config(config).feeds['belt'].recipe().digest()}")
         for _ in range(rounds):
             spells["open on the same cores"].append(client.spell(time.sleep))
-            page.evaluate("Object.defineProperty(document, 'hidden', { value: true, configurable: true }) && 0")
+            os.killpg(group, signal.SIGSTOP)
             spells["closed"].append(client.spell(time.sleep))
             spells["open on another machine"].append(client.spell(client.ask_as_a_page))
-            page.evaluate("delete document.hidden")
+            os.killpg(group, signal.SIGCONT)
     return {name: np.array(each) for name, each in spells.items()}
 
 
 def main(rounds: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        config = write_line(Path(scratch), FILES_A_ROUND * (rounds + 1))
+        config = write_line(
+            Path(scratch), round(FILES_A_SECOND * (2 * STARTING_S + 3 * rounds * (SPELL_S + SETTLING_S)))
+        )
         spells = measure(config, rounds)
         result = next(read_results(load_config(config).folder_of("belt")))
     rates = {name: each[:, 1] / each[:, 0] for name, each in spells.items()}

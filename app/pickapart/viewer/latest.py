@@ -14,7 +14,7 @@ from pickapart.records.result import Result
 from pickapart.viewer.pictures import PREVIEW_PX, jpeg
 from pickapart.viewer.view import view_of
 
-LEAST_INTERVAL_S = 0.15
+LEAST_INTERVAL_S = 0.2
 """Pages that ask within this time share one snapshot."""
 RECENT = 3
 """Snapshots whose pixels stay, since a page may be paused on one that is no longer the newest."""

@@ -7,7 +7,7 @@ import { colour } from "./objects.js";
 import { ask, framePath, outlinesOf, repeat } from "./service.js";
 import { Stage } from "./stage.js";
 
-const FRAME_INTERVAL_MS = 200;
+const FRAME_INTERVAL_MS = 250;
 const SILENCE_S = 10; // after this long the card says when the last frame came
 
 export class Feed {
