@@ -121,6 +121,7 @@ def test_the_demo_says_what_it_found_and_saves_overlays(tmp_path):
     [
         (BELT.replace("scenes", "nowhere"), ["run"], "nowhere"),
         (BELT.replace('models = "models"', ""), ["run"], "feeds.belt: a parts feed needs `models`"),
+        (BELT, ["export", "--jsonl", "service.toml"], "write somewhere else"),
         (BELT, ["produce"], "no Redis server is named"),
         (BELT, ["record", "--feed", "blet"], "did you mean 'belt'?"),
     ],

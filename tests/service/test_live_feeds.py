@@ -2,10 +2,11 @@ import pytest
 
 from pickapart.broker.frames import latest_pixels
 from pickapart.capture.live import LiveSender
+from pickapart.capture.producer import produce
 from pickapart.records.errors import UsageError
 from support.rig import numbers_in
 from support.service import wait_until
-from support.stand_in import Cue, picture_of
+from support.stand_in import Camera, Cue, picture_of
 
 
 def test_frames_beyond_the_window_are_stored_as_dropped_with_the_cause(rig):
@@ -92,3 +93,19 @@ def test_a_second_program_cannot_push_into_a_feed_that_is_served(rig, monkeypatc
     second = LiveSender(rig.server, "camera", rig.config.feeds["camera"])
     with rig.camera(), pytest.raises(UsageError, match="another producer serves the feed camera"), second:
         pass
+
+
+def test_a_producer_that_stops_while_redis_is_away_reports_its_last_frames_at_its_next_start(rig, monkeypatch):
+    def capture(camera):
+        feed, folder = rig.config.feeds["camera"], rig.config.folder_of("camera")
+        return rig.in_thread(lambda stop: produce(rig.server, "camera", feed, camera, folder, stop, once=False))
+
+    monkeypatch.setattr("pickapart.capture.sender.GRACE_S", 0)
+    camera = Camera(rate=50)
+    producer = capture(camera)
+    wait_until(lambda: camera.count > 3)
+    rig.redis.kill()
+    producer.stop()
+    rig.redis.start()
+    rig.record("camera"), capture(Camera(rate=0.001))
+    assert numbers_in(rig.results("camera", camera.count))[: camera.count] == ["dropped"] * camera.count

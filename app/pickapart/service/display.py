@@ -18,7 +18,11 @@ def overview_lines(overview: Overview) -> list[str]:
 
 def totals_words(frames: dict[str, int], detections: dict[str, int]) -> str:
     mishaps = "".join(f", {frames[status]:,} {status}" for status in ("failed", "dropped") if frames.get(status))
-    return f"{frames.get('ok', 0):,} frames analysed{mishaps}, {sum(detections.values()):,} finds"
+    return f"{_count(frames.get('ok', 0), 'frame')} analysed{mishaps}, {_count(sum(detections.values()), 'find')}"
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
 
 
 def _feed_words(status: FeedStatus) -> str:

@@ -27,9 +27,10 @@ def start_log() -> None:
 
 
 def stop_on_signal() -> threading.Event:
-    """An event that Ctrl-C and SIGTERM set."""
+    """An event that Ctrl-C, SIGTERM and a closed terminal set, the last unless under `nohup`."""
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    hangup = [signal.SIGHUP] if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL else []
+    for number in (signal.SIGINT, signal.SIGTERM, *hangup):
         # From a new thread, since the interrupted one may hold the event's lock.
         signal.signal(number, lambda *_: _thread.start_new_thread(stop.set, ()))
     return stop

@@ -48,11 +48,11 @@ class FileSender(Sender):
     live = False
 
     def __init__(
-        self, server: Server, name: str, feed: Feed, stop: threading.Event, source: FileSource, folder: Path
+        self, server: Server, name: str, feed: Feed, stop: threading.Event, source: FileSource, journal: Journal
     ) -> None:
         super().__init__(server, name, feed, stop, source)
         self.failures = 0
-        self._files, self._journal = source, Journal(folder, self.run)
+        self._files, self._journal = source, journal
         self._pace = Pace(feed.rate)
         self._changed = threading.Condition()
         """Guards the journal and all below."""
@@ -60,9 +60,6 @@ class FileSender(Sender):
         self._left_over: dict[tuple[str, int], Entry] = {}
         """What earlier runs accepted and did not see stored, by file and place."""
         self._idle_since: float | None = None
-
-    def close(self) -> None:
-        self._journal.close()
 
     def send_all(self, once: bool) -> None:
         try:
@@ -101,7 +98,7 @@ class FileSender(Sender):
         with self._changed:
             while not self._changed.wait_for(lambda: self._has_room(len(pixels)), BEAT_S) and not self.halt.is_set():
                 pass
-        entry = entry or self._when_possible(lambda: self._journal.accept(file.key, place, file.source))
+        entry = entry or self._when_possible(lambda: self._journal.accept(self.run, file.key, place, file.source))
         with self._changed:
             if isinstance(content, str):
                 self._add_failure(entry, f"{entry.key}#{place}", content)

@@ -1,4 +1,4 @@
-"""Which frames of which files a producer has accepted, and which of them are not yet stored."""
+"""Which frames a producer has accepted, and which of them it has not seen stored."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,8 @@ CREATE TABLE IF NOT EXISTS files (
     key TEXT PRIMARY KEY, accepted INTEGER NOT NULL, whole INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS owed (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, key TEXT NOT NULL, place INTEGER NOT NULL,
-    source TEXT NOT NULL)
+    source TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS live_runs (run TEXT PRIMARY KEY, count INTEGER NOT NULL)
 """
 
 
@@ -30,11 +31,10 @@ class Entry(NamedTuple):
 
 
 class Journal:
-    """A frame is written here before it is sent. Sequence numbers start at 0, and go on from run to run."""
+    """A file's frame is written here before it is sent. Sequence numbers start at 0, and go on from run to run."""
 
-    def __init__(self, folder: Path, run: str) -> None:
+    def __init__(self, folder: Path) -> None:
         self._database = open_database(folder / JOURNAL_FILE, JOURNAL_VERSION, _SCHEMA)
-        self._run = run
 
     def close(self) -> None:
         self._database.close()
@@ -50,12 +50,12 @@ class Journal:
         rows = self._database.execute("SELECT run, sequence - 1, key, place, source FROM owed ORDER BY sequence")
         return [Entry(*row) for row in rows]
 
-    def accept(self, key: str, place: int, source: str) -> Entry:
+    def accept(self, run: str, key: str, place: int, source: str) -> Entry:
         with self._database:
             self._database.execute("INSERT OR REPLACE INTO files VALUES (?,?,0)", (key, place + 1))
-            added = self._database.execute("INSERT INTO owed VALUES (NULL,?,?,?,?)", (self._run, key, place, source))
+            added = self._database.execute("INSERT INTO owed VALUES (NULL,?,?,?,?)", (run, key, place, source))
         assert added.lastrowid is not None
-        return Entry(self._run, added.lastrowid - 1, key, place, source)
+        return Entry(run, added.lastrowid - 1, key, place, source)
 
     def finish(self, key: str) -> None:
         """All the file's frames are accepted."""
@@ -70,3 +70,12 @@ class Journal:
     def acknowledge(self, ids: Iterable[tuple[str, int]]) -> None:
         with self._database:
             self._database.executemany("DELETE FROM owed WHERE run = ? AND sequence = ? + 1", ids)
+
+    def unsettled_runs(self) -> dict[str, int]:
+        """How many frames each live run had numbered, of those that stopped before all were stored."""
+        return dict(self._database.execute("SELECT run, count FROM live_runs"))
+
+    def keep_unsettled_runs(self, counts: dict[str, int]) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM live_runs")
+            self._database.executemany("INSERT INTO live_runs VALUES (?,?)", counts.items())

@@ -1,10 +1,13 @@
 """Sending frames that cannot wait."""
 
+import threading
 import time
 
-from pickapart.broker.connection import BrokerError
+from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.capture.sender import Sender
+from pickapart.capture.source import Source
+from pickapart.config.feed import Feed
 from pickapart.records.errors import UsageError
 from pickapart.records.picture import Picture
 from pickapart.records.result import result_of
@@ -19,9 +22,18 @@ class LiveSender(Sender):
     """Each frame gets the next sequence number and is sent once. The recorder stores any gap as `dropped`."""
 
     live = True
-    _count = 0
-    _settled = 0
-    _dropped_at = 0.0
+
+    def __init__(
+        self, server: Server, name: str, feed: Feed, stop: threading.Event | None = None, source: Source | None = None
+    ) -> None:
+        super().__init__(server, name, feed, stop, source)
+        self.earlier_runs: dict[str, int] = {}
+        """The frame counts of runs that stopped while Redis was away. Each is reported until it is all stored."""
+        self._count = self._settled = 0
+        self._dropped_at = 0.0
+
+    def unsettled_runs(self) -> dict[str, int]:
+        return self.earlier_runs | ({} if self._all_stored() else {self.run: self._count})
 
     def send(self, picture: Picture) -> bool:
         """Whether the frame went in flight. Either way it gets a result. Call from one thread."""
@@ -45,6 +57,7 @@ class LiveSender(Sender):
     def _tend(self, beat: bool) -> None:
         if beat:
             self._settled = self._outbox.mark(self.run, self._count)
+            self.earlier_runs = {run: n for run, n in self.earlier_runs.items() if self._outbox.mark(run, n) < n}
             if time.monotonic() > self._dropped_at + CALM_S:
                 self._holdup.note(None)
         self._leaving.wait(BEAT_S)

@@ -5,7 +5,9 @@ from contextlib import closing
 from pathlib import Path
 
 from pickapart.broker.connection import Server
+from pickapart.broker.trouble import Trouble
 from pickapart.capture.files import FileSender
+from pickapart.capture.journal import Journal
 from pickapart.capture.live import LiveSender
 from pickapart.capture.source import FileSource, LiveSource
 from pickapart.config.feed import Feed
@@ -25,23 +27,26 @@ def produce(
     With `once`, a live source gives one frame.
     """
     failures = 0
-    while True:
-        sender: FileSender | LiveSender
-        if isinstance(source, FileSource):
-            with closing(FileSender(server, name, feed, stop, source, folder)) as sender, sender:
-                sender.send_all(once)
-            failures += sender.failures
-        else:
-            with LiveSender(server, name, feed, stop, source) as sender:
-                _send_live(sender, source, once)
-        if stop.is_set() or not sender.displaced:
-            return failures
+    with closing(Journal(folder)) as journal:
+        while True:
+            sender: FileSender | LiveSender
+            if isinstance(source, FileSource):
+                with FileSender(server, name, feed, stop, source, journal) as sender:
+                    sender.send_all(once)
+                failures += sender.failures
+            else:
+                sender = LiveSender(server, name, feed, stop, source)
+                _send_live(sender, source, journal, once)
+            if stop.is_set() or not sender.displaced:
+                return failures
 
 
-def _send_live(sender: LiveSender, source: LiveSource, once: bool) -> None:
-    if sender.halt.is_set():
-        return
-    for picture in source.frames(sender.halt):
-        sender.send(picture)
-        if once or sender.halt.is_set():
-            break
+def _send_live(sender: LiveSender, source: LiveSource, journal: Journal, once: bool) -> None:
+    sender.earlier_runs = journal.unsettled_runs()
+    with sender:
+        for picture in () if sender.halt.is_set() else source.frames(sender.halt):
+            sender.send(picture)
+            if once or sender.halt.is_set():
+                break
+    with Trouble(f"feed {sender.name}"):
+        journal.keep_unsettled_runs(sender.unsettled_runs())

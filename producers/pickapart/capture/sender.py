@@ -89,7 +89,7 @@ class Sender(ABC):
         )
 
     def _renew(self) -> bool:
-        problem = self._disk.problem or self._holdup.problem or self._source.problem
+        problem = self._disk.problem or self._holdup.problem or self._trouble.problem or self._source.problem
         status = ProducerStatus(
             live=self.live,
             problem=problem and as_text(problem),

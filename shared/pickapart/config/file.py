@@ -18,6 +18,8 @@ PUSH = "push"
 
 def load_config(path: Path) -> Config:
     """A checked config, with absolute paths. It opens no source and no model."""
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder, not a config file; for pictures, use `pickapart parts` or `fibers`")
     config = read_toml(path, Config)
     if not config.feeds:
         raise UsageError(f"{path} has no feed: add a table such as [feeds.belt]")

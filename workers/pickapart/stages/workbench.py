@@ -35,7 +35,8 @@ class Workbench:
     def prepare_all(self) -> None:
         """Get ready for the feeds that are running, so that no frame waits while kernels load."""
         for digest in recipes_in_use(self._server):
-            self.prepare(digest)
+            with contextlib.suppress(Exception):  # it comes again with that feed's frames, and must not stop the others
+                self.prepare(digest)
 
     def prepare(self, digest: str) -> None:
         with contextlib.suppress(_NotHere):

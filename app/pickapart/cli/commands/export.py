@@ -19,6 +19,12 @@ def command(
     if not (jsonl or csv):
         raise UsageError("say where to write: --jsonl OUT, --csv OUT or both")
     settings = load_config(config)
+    targets = [path.resolve() for path in (jsonl, csv) if path]
+    if len(set(targets)) < len(targets):
+        raise UsageError("--jsonl and --csv name the same file")
+    for target in targets:
+        if target == config.resolve() or target.is_relative_to((settings.data / "feeds").resolve()):
+            raise UsageError(f"{target} is the config or lies among the stores: write somewhere else")
     for path, export in ((jsonl, export_jsonl), (csv, export_csv)):
         if path:
-            print(f"{export(settings, settings.select(feeds), path):,} results written to {path}", file=sys.stderr)
+            print(f"Results written to {path}: {export(settings, settings.select(feeds), path):,}", file=sys.stderr)

@@ -17,12 +17,16 @@ def command(
     ],
 ) -> None:
     """Work on one stage's queue, for any feed."""
+    import logging
+
     import cv2
 
-    from pickapart.service.process import start_log, stop_on_signal
+    from pickapart.service.process import is_supervised, start_log, stop_on_signal
     from pickapart.service.server import join
     from pickapart.stages.worker import Worker
 
     start_log()
+    if is_supervised():  # the recorder beside it says when Redis is away
+        logging.getLogger("pickapart.broker.trouble").disabled = True
     cv2.setNumThreads(1)  # a pool grows by processes
     Worker(join(redis), stage).work(stop_on_signal())
