@@ -1,7 +1,7 @@
 """All the taught shapes as flat arrays. A face is a model lying face up, or face down if that looks different."""
 
 import math, os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -10,7 +10,15 @@ import numpy as np
 from pickapart.config.matching import MatchSettings
 from pickapart.geometry.curves import curve_length, resample
 from pickapart.matching.index import ENTRY, Index, build_index
-from pickapart.matching.stretches import CURVE, GROWTH, SHORTEST_PX, TERMS, UNIT_RAD, describe, length_of
+from pickapart.matching.stretches import (
+    CURVE,
+    GROWTH,
+    SHORTEST_PX,
+    UNIT_RAD,
+    distinct_signatures,
+    lay_stretches,
+    length_of,
+)
 from pickapart.records.shape import Shape
 
 SAMPLES = 320
@@ -49,32 +57,30 @@ class Catalogue(NamedTuple):
     """Points well inside each face, from its centroid."""
 
 
-def build_catalogue(shapes: Sequence[Shape], settings: MatchSettings) -> tuple[Catalogue, Index, int]:
-    """The faces, the index of their stretches, and its number of levels."""
-    faces, all_samples, all_inner = [], [], []
-    levels: list[list[tuple[np.ndarray, np.ndarray]]] = []
+def build_catalogue(shapes: Sequence[Shape], settings: MatchSettings) -> tuple[Catalogue, Index, list[int]]:
+    """The faces, the index of their stretches, and the levels that those are of."""
+    faces, arrays = [], []
     first = first_inner = 0
     for model, shape in enumerate(shapes):
         rings = [ring - shape.centroid for ring in shape.rings]
         for flipped in (False, True)[: 1 if shape.mirrored or settings.face_up_only else 2]:
             samples, curves, inner = _sample([ring[::-1] * (-1, 1) for ring in rings] if flipped else rings)
-            for level, stretches, signatures in _stretches(samples, curves, shape.symmetry, settings.scale_range):
-                entries = stretches.view(ENTRY)
-                entries["middle"] += first
-                entries["face"] = len(faces)
-                levels += [[] for _ in range(level + 1 - len(levels))]
-                levels[level].append((entries, signatures))
+            stretches, signatures = _stretches(samples, curves, shape.symmetry, settings.scale_range)
+            entries = np.empty(len(stretches), ENTRY)
+            entries["centre"], entries["axis"] = signatures["centre"], signatures["axis"]
+            entries["middle"], entries["face"] = stretches["middle"] + first, len(faces)
+            samples["first"] += first
             sizes = curves["spacing"][0], np.abs(samples["at"]).max()
             faces.append((model, first, len(samples), first_inner, len(inner), shape.symmetry, *sizes, flipped))
-            samples["first"] += first
-            all_samples.append(samples)
-            all_inner.append(inner)
+            terms = np.rint(signatures["terms"]).astype(np.int8)
+            arrays.append((samples, inner, entries, terms, stretches["level"].astype(np.uint8)))
             first, first_inner = first + len(samples), first_inner + len(inner)
-    nothing = np.empty(0, ENTRY), np.empty((0, TERMS), np.int8)
-    joined = [zip(nothing, *level, strict=True) for level in levels]
-    index = build_index([(np.concatenate(entries), np.concatenate(signatures)) for entries, signatures in joined])
-    catalogue = Catalogue(np.array(faces, FACE), np.concatenate(all_samples, dtype=SAMPLE), np.concatenate(all_inner))
-    return catalogue, index, len(levels)
+    samples, inner, entries, terms, levels = (
+        np.concatenate(pieces, dtype=pieces[0].dtype) for pieces in zip(*arrays, strict=True)
+    )
+    del arrays
+    catalogue = Catalogue(np.array(faces, FACE), samples, inner)
+    return catalogue, build_index(entries, terms, levels), np.unique(levels).tolist()
 
 
 def _sample(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -113,17 +119,19 @@ def _sample(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 def _stretches(
     samples: np.ndarray, curves: np.ndarray, symmetry: int, scale_range: tuple[float, float]
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """A face's stretches, as the scene would show them at each level and scale. Symmetry repeats none."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """A face's stretches and signatures, as a scene would show them at each level and scale. Symmetry repeats none."""
     points, spacing = samples["at"].astype(complex), float(curves["spacing"][0])
     least, most = scale_range
     steps = max(math.ceil(math.log(most / least, SCALE_STEP)), 1)
     scales = least * (most / least) ** ((np.arange(steps) + 0.5) / steps)
-    lowest = max(math.ceil(math.log(float(os.environ.get("LO",5)) * spacing * least / SHORTEST_PX, GROWTH)), 0)
+    lowest = max(math.ceil(math.log(float(os.environ.get("LO", 5)) * spacing * least / SHORTEST_PX, GROWTH)), 0)
     highest = max(math.floor(math.log(0.5 * curves["count"][0] * spacing / SHORTEST_PX, GROWTH)), lowest)
-    for level in range(lowest, highest + 1):
-        for scale in scales if level > lowest or steps > 3 else scales[steps // 2 :][:1]:
-            length = length_of(level) / scale
-            stretches, signatures = describe(points, curves, level, length, max(length / 48, 1.0), LEAST_CHANGE)
-            sector = np.angle(points[stretches["middle"]]) % (2 * np.pi) <= 2 * np.pi / max(symmetry, 1) + 0.1
-            yield level, stretches[sector], signatures[sector]
+    plan = [
+        (level, length, max(length / 48, 1.0))
+        for level in range(lowest, highest + 1)
+        for length in length_of(level) / (scales[1::3] if level == lowest < highest and steps > 1 else scales)
+    ]
+    stretches = lay_stretches(curves, np.array(plan))
+    sector = np.angle(points[stretches["middle"]]) % (2 * np.pi) <= 2 * np.pi / max(symmetry, 1) + 0.1
+    return distinct_signatures(points, curves, stretches[sector], LEAST_CHANGE)

@@ -5,8 +5,12 @@ only fill, which lets them run without numba's reference counts: those would cos
 """
 
 import math
+from typing import Any
 
 from pickapart.kernels import Function, kernel
+
+Record = Any
+"""One element of a structured array. Within a kernel its fields are attributes."""
 
 _FLAGS = {"nsz", "arcp", "contract", "reassoc"}
 

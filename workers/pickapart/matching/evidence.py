@@ -1,107 +1,166 @@
-"""How much a pose's matches say for it, beyond what chance gives, and how much the frame says against it."""
+"""How much a pose's matches say for it beyond what chance gives, and how much the frame says against it.
+
+Matches are counted as independent facts: a long straight edge is one or two, and every bend and every separate run
+adds more. The pose itself uses four up. Each of the rest is worth the more, the closer the edges fit.
+
+An outline that is missing costs nothing where something may cover it, and a great deal where the belt shows: that
+tells hidden from absent. So does the way in which a run ends. A covered edge stops, or turns out at the cover's edge,
+while an edge that matched by chance just runs on.
+"""
 
 import math
 
 import numpy as np
 
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import cross, dot, inner, size, times, tiny, unit
-from pickapart.matching.fitting import is_faded, meet
-from pickapart.matching.scene import Scene, along, is_set
+from pickapart.matching.compiled import Record, cross, inner, size, times, tiny, unit
+from pickapart.matching.fitting import is_faded, meet, steadiness
+from pickapart.matching.poses import scale_spread
+from pickapart.matching.scene import SPACING_PX, Scene, along, is_set
 
 CHANCE_PX = 4.0
 """An edge that matches by chance lies anywhere within about this distance."""
 LEAST_ROUGHNESS_PX = 0.06
-FACTS_A_RADIAN = 1.5
-FACTS_A_OUTLINE = 12.0
-FACTS_A_RUN = 1.5
 POSE_FACTS = 4.0
+OUTLINE_FACTS = 12.0
+RUN_FACTS = 1.5
+"""For a whole outline, and for each run of `FULL_RUN_PX` or more."""
 FULL_RUN_PX = 14.0
-BARE_COST = 0.5
-SLIP_COST = 3.0
-RUN_GAP = 2
-"""A run of matches goes on across so many samples that do not match."""
-TAKEN = 1
-"""The `mark` of an edge that a reported part has taken."""
+RADIAN_FACTS = 1.7
+MANY_RADIANS = 10.0
+"""Bends count for less beyond about this many, since teeth and threads repeat themselves."""
+WHOLE_EVIDENCE = 30.0
+"""For an outline that is all there, however loosely it fits. It falls with the square of the share."""
+BARE_FACTS = 0.5
+"""Taken off for each sample on bare belt."""
+SLIP_EVIDENCE = 3.0
+"""Taken off for each run whose edge goes on without it."""
+FLIP_EVIDENCE, FLIP_SHARE = 2.0, 0.03
+"""Taken off a face-down pose, so that face up wins a tie."""
+SWELL_PX, MOST_SWELL_EVIDENCE = 0.5, 4.0
+MOST_SCALE_EVIDENCE = 10.0
+"""The most that an unusual swell or scale costs: enough to decide between look-alikes, not to lose a plain part."""
+FADED_SHARE = 0.1
+"""When this share of a part's edges have the belt's grey inside them, that grey says little against the part."""
+JUNCTION_SINE = 0.25
+JUNCTION_POINTS = 5
+"""An edge that turns outwards by this much within so many points has met another object's."""
 
 
 @inner
-def weigh(scene: Scene, catalogue: Catalogue, pose: np.void, scale: float, least_roughness: float, matched: np.ndarray) -> int:
-    """Set the pose's evidence, coverage and roughness, and list the edges that it matches. Returns how many."""
-    face, turn = catalogue.faces[pose.face], unit(pose.zoom)
-    spacing = face.spacing * size(pose.zoom)
-    count = faded = shown = bare = slips = run = missed = last = run_start = 0
-    bends = runs = residuals = weights = 0.0
-    for place in range(face.first, face.first + face.count):
-        sample = catalogue.samples[place]
-        normal = turn * sample.normal
-        at = pose.shift + pose.zoom * sample.at + times(normal, pose.swell)
-        point, gap = meet(scene, at, normal)
-        tolerance = pose.tolerance + 2 * sample.bend
-        met = point >= 0 and abs(gap) < tolerance
-        shown += met
-        taker = scene.edges[scene.edges[point].source].taker if met else -1
-        if taker >= 0:
-            pose.beaten_by = taker
-        if met and taker < 0:
-            faded += is_faded(scene, scene.points[point], normal, sample.inset)
-            if not run:
-                run_start = place
-                if place > sample.first + RUN_GAP:
-                    slips += _slips(scene, point, -1)
-            matched[count], last = point, point
-            count, run, missed = count + 1, run + 1, 0
-            bends += sample.bend
-            weight = 1 / (1 + 100 * sample.bend**2)
-            residuals, weights = residuals + weight * abs(gap), weights + weight
-        else:
-            missed += 1
-            if not met and (point < 0 or gap < -1 or gap > 3):
-                bare += is_set(scene.belt, at - times(normal, sample.inset)) or (
-                    point >= 0
-                    and -3 < gap < -1 - tolerance
-                    and is_set(scene.belt, scene.points[point] + times(normal, 3.0))
-                )
-        if run and (missed > RUN_GAP or place == sample.first + sample.count - 1):
-            runs += min(run * spacing / FULL_RUN_PX, 1.0) ** 2
-            if missed > RUN_GAP:
-                slips += _slips(scene, last, 1)
-            run = 0
-    hollow = 0
-    for place in range(face.first_inner, face.first_inner + face.inner_count):
-        hollow += is_set(scene.belt, pose.shift + pose.zoom * catalogue.inner[place])
-    trust = max(1 - faded / (0.1 * count + 1), 0.1)
-    bare, hollow = bare * trust, hollow * trust
-    pose.coverage, pose.roughness = shown / face.count, residuals / max(weights, 1e-9)
-    facts = FACTS_A_RADIAN * 10 * math.log1p(bends / 10) + FACTS_A_RUN * runs + FACTS_A_OUTLINE * count / face.count - POSE_FACTS
-    surprise = math.log(CHANCE_PX / math.hypot(pose.roughness, max(least_roughness, LEAST_ROUGHNESS_PX)))
-    pose.evidence = facts * surprise - BARE_COST * surprise * (bare + hollow) - SLIP_COST * slips
-    pose.doubt = (bare + hollow + 2 * slips) / max(shown, 1)
-    pose.evidence -= 3.0 * face.flipped + min((pose.swell / 0.5) ** 2 / 2, 4.0)
-    if scale:
-        pose.evidence -= min(((size(pose.zoom) / scale - 1) / (0.003 + 0.04 * pose.roughness)) ** 2 / 2, 10.0)
+def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, matches: np.ndarray) -> None:
+    """Set the pose's evidence, doubt, coverage and roughness. `matches` gets each sample's edge point, or -1.
+
+    Edges that a chosen pose has taken count as hidden.
+    """
+    face = catalogue.faces[pose.face]
+    count, bare = _match(scene, catalogue, pose, matches)
+    bends = runs = slips = 0.0
+    first = face.first
+    while first < face.first + face.count:
+        ring_bends, ring_runs, ring_slips = _follow_ring(scene, catalogue, pose, first, matches[first - face.first :])
+        bends, runs, slips = bends + ring_bends, runs + ring_runs, slips + ring_slips
+        first += catalogue.samples[first].count
+    share = count / face.count
+    facts = OUTLINE_FACTS * share + RUN_FACTS * runs + RADIAN_FACTS * MANY_RADIANS * math.log1p(bends / MANY_RADIANS)
+    facts -= POSE_FACTS - (not face.symmetry) + BARE_FACTS * bare
+    roughness = math.hypot(pose.roughness, max(0.7 * usual.roughness, LEAST_ROUGHNESS_PX))
+    evidence = facts * math.log(CHANCE_PX / roughness) + WHOLE_EVIDENCE * share**2 - SLIP_EVIDENCE * slips
+    evidence -= (FLIP_EVIDENCE + FLIP_SHARE * max(evidence, 0.0)) * face.flipped
+    evidence -= min((pose.swell / SWELL_PX) ** 2 / 2, MOST_SWELL_EVIDENCE)
+    if usual.scale:
+        unusual = (size(pose.zoom) / usual.scale - 1) / scale_spread(pose)
+        evidence -= min(unusual**2 / 2, 2 + 3 * usual.support, MOST_SCALE_EVIDENCE)
+    pose.evidence, pose.doubt = evidence, (bare + 2 * slips) / max(count, 1)
     d = pose.debug
     d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = (
-        count / face.count,
-        count * spacing,
+        share,
+        count * face.spacing,
         bends,
         runs,
         bare,
-        hollow,
+        0,
         slips,
         pose.roughness,
     )
-    return count
 
 
 @tiny
-def _slips(scene: Scene, point: int, way: int) -> bool:
-    """Whether the scene's edge runs smoothly on where the model leaves it. An edge that is covered ends or turns."""
-    beyond = along(scene, point, 5 * way)
-    if size(scene.points[beyond] - scene.points[point]) < 7:
+def _match(scene: Scene, catalogue: Catalogue, pose: Record, matches: np.ndarray) -> tuple[int, float]:
+    """Fill `matches`. Returns how many there are, and how many points of the face lie on bare belt."""
+    face, turn = catalogue.faces[pose.face], unit(pose.zoom)
+    count = shown = faded = bare = 0
+    residuals = weights = 0.0
+    for place in range(face.count):
+        sample = catalogue.samples[face.first + place]
+        normal = turn * sample.normal
+        at = pose.shift + pose.zoom * sample.at + times(normal, pose.swell)
+        point, gap = meet(scene, at, normal)
+        matches[place] = -1
+        if point >= 0 and abs(gap) < pose.tolerance + 2 * sample.bend:
+            shown += 1
+            taker = scene.edges[scene.edges[point].source].taker
+            if taker >= 0:
+                pose.beaten_by = taker
+                continue
+            matches[place] = point
+            count += 1
+            faded += is_faded(scene, scene.points[point], normal, sample.inset)
+            residuals, weights = residuals + steadiness(sample) * abs(gap), weights + steadiness(sample)
+        elif point >= 0 and abs(gap) < 3:  # nearer than the cells of the belt's mask can tell
+            bare += gap < -1 - pose.tolerance and is_set(scene.belt, scene.points[point] + times(normal, 3.0))
+        else:
+            bare += is_set(scene.belt, at - times(normal, sample.inset))
+    for place in range(face.first_inner, face.first_inner + face.inner_count):
+        bare += is_set(scene.belt, pose.shift + pose.zoom * catalogue.inner[place])
+    pose.coverage, pose.roughness = shown / face.count, residuals / max(weights, 1e-9)
+    return count, bare * max(1 - faded / (FADED_SHARE * count + 1), 0.1)
+
+
+@tiny
+def _follow_ring(
+    scene: Scene, catalogue: Catalogue, pose: Record, first: int, matches: np.ndarray
+) -> tuple[float, float, float]:
+    """The radians, runs and slips of the matches on the ring that starts at sample `first`."""
+    count = catalogue.samples[first].count
+    spacing = catalogue.faces[pose.face].spacing * size(pose.zoom)
+    last = count - 1
+    while last >= 0 and matches[last] < 0:
+        last -= 1
+    bends = runs = slips = run = opening = 0.0
+    breaks = 0
+    for place in range(last + 1):
+        if matches[place] < 0:
+            continue
+        steps = place - last + count * (place <= last)
+        if steps <= 2 or _is_unbroken(scene, matches[last], matches[place], steps * spacing):
+            bends += catalogue.samples[first + place].bend * (steps <= 2)
+        else:
+            slips += _runs_on(scene, matches[last], 1) + _runs_on(scene, matches[place], -1)
+            runs, opening = runs + (breaks > 0) * _run_worth(run), opening if breaks else run
+            run, breaks = 0.0, breaks + 1
+        run, last = run + spacing, place
+    return bends, runs + _run_worth(run + opening), slips
+
+
+@tiny
+def _run_worth(length: float) -> float:
+    return min(length / FULL_RUN_PX, 1.0) ** 2
+
+
+@tiny
+def _is_unbroken(scene: Scene, point: int, later: int, length: float) -> bool:
+    """Whether a short way along one edge leads from a point to the other, as round a corner that is worn off."""
+    return length < 16 and size(scene.points[along(scene, point, int(length / SPACING_PX))] - scene.points[later]) < 4
+
+
+@tiny
+def _runs_on(scene: Scene, point: int, way: int) -> bool:
+    """Whether the edge goes on from a point, forwards (1) or backwards (-1), without turning outwards."""
+    if abs(along(scene, point, JUNCTION_POINTS * way) - point) < JUNCTION_POINTS - 1:
         return False
     before = scene.edges[along(scene, point, -way)].normal
-    for step in range(1, 6):
-        if way * cross(before, scene.edges[along(scene, point, step * way)].normal) < -0.25:
+    for step in range(1, JUNCTION_POINTS + 1):
+        if way * cross(before, scene.edges[along(scene, point, step * way)].normal) < -JUNCTION_SINE:
             return False
-    return dot(before, before) > 0
+    return True

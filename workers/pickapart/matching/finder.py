@@ -2,7 +2,8 @@
 
 import cmath
 import math
-import time, os
+import os
+import time
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -10,20 +11,36 @@ from pathlib import Path
 import numpy as np
 
 from pickapart.config.matching import MatchSettings
-from pickapart.geometry.poses import as_transform, pose_matrix
+from pickapart.geometry.poses import as_transform, pose_matrix, transform_points
 from pickapart.images.models import model_pictures, read_model_files
 from pickapart.matching.catalogue import build_catalogue
-from pickapart.matching.scene import build_scene
-from pickapart.matching.search import CHOSEN, COUNT, LEAST_EVIDENCE, choose, new_search, propose
-from pickapart.matching.stretches import describe, length_of
+from pickapart.matching.choice import choose
+from pickapart.matching.poses import CHOSEN
+from pickapart.matching.scene import Scene, build_scene
+from pickapart.matching.search import Search, new_search, propose
+from pickapart.matching.stretches import lay_stretches, length_of
 from pickapart.matching.teaching import teach_shape
+from pickapart.matching.unknown import find_unknown, has_loose_edges
 from pickapart.records.errors import UsageError
 from pickapart.records.outlines import Outlines
 from pickapart.records.parts import Part, PartFindings
+from pickapart.records.shape import Shape
 from pickapart.segmentation.parts import outline_parts, warm_outlines
 
 MOST_MODELS = 2000
-EVEN_EVIDENCE = 18.0
+SEEDS_A_LENGTH = float(os.environ.get("SD", 3))
+LEAST_SEED_STEP_PX = float(os.environ.get("SM", 7))
+MOST_WORK = 1_000_000
+"""Look-ups and grown poses in a frame, which take a few seconds. A heap of sixty parts needs 5,000."""
+WORK_BETWEEN_CLOCKS = 150
+"""About a third of a millisecond."""
+EVEN_EVIDENCE = 20.0
+EVIDENCE_PER_LOG_ODDS = 3.0
+"""Half the poses with the first figure are right, and the odds grow e-fold with each of the second."""
+LEAST_EVIDENCE = 5.0
+"""Poses with less are not reported, whatever the least confidence."""
+ANGLE_SEAM_DEG = 0.1
+"""An angle this little short of a full period is reported as 0, so that a part at rest there does not jump."""
 
 
 class PartFinder:
@@ -39,7 +56,14 @@ class PartFinder:
         self.settings = settings or MatchSettings()
         self.shapes = {name: teach_shape(name, picture) for name, picture in pictures.items()}
         self._models = list(self.shapes.values())
-        self._catalogue, self._index, self._levels = build_catalogue(self._models, self.settings)
+        self._catalogue, self._index, levels = build_catalogue(self._models, self.settings)
+        lengths = np.array([length_of(level) for level in levels])
+        self._plan = np.column_stack([levels, lengths, np.maximum(lengths / SEEDS_A_LENGTH, LEAST_SEED_STEP_PX)])
+        self._plan = self._plan[::-1].copy()
+        least = min(max(self.settings.min_confidence, 1e-9), 1 - 1e-9)
+        self._least_evidence = max(
+            EVEN_EVIDENCE + EVIDENCE_PER_LOG_ODDS * math.log(least / (1 - least)), LEAST_EVIDENCE
+        )
 
     @classmethod
     def from_folder(cls, folder: str | PathLike[str], settings: MatchSettings | None = None) -> "PartFinder":
@@ -49,35 +73,46 @@ class PartFinder:
     def warm(self) -> None:
         """Compile or load every kernel, so that the first frame takes no longer than the others."""
         warm_outlines()
-        self.find(np.pad(np.full((24, 24), 255, np.uint8), 24))
+        self.match(outline_parts(np.pad(np.full((24, 24), 255, np.uint8), 24)))
 
     def find(self, image: np.ndarray) -> PartFindings:
-        """The parts in a grey or colour image, surest first."""
+        """The parts in a grey or colour image, surest first, and whatever else lies there."""
         return self.match(outline_parts(image, self.settings))
 
     def match(self, outlines: Outlines) -> PartFindings:
         """The same, from the image's `outline_parts`."""
+        budget = self.settings.time_budget_ms
+        deadline = time.perf_counter() + budget / 1000 if budget else None
         scene = build_scene(outlines)
         search = new_search(self._catalogue, scene, self.settings.scale_range)
-        levels = [
-            describe(scene.points, scene.curves, level, length_of(level), max(length_of(level) / float(os.environ.get("SD",4)), float(os.environ.get("SM",6))))
-            for level in reversed(range(self._levels))
-        ]
-        seeds, signatures = (np.concatenate(arrays) for arrays in zip(*levels, strict=True))
-        propose(search, scene, self._catalogue, self._index, seeds, signatures)
-        choose(search, scene, self._catalogue, LEAST_EVIDENCE)
-        poses = search.poses[: search.tally[COUNT]]
+        finished = self._propose(search, scene, deadline)
+        choose(search, scene, self._catalogue, self._least_evidence)
+        poses = search.poses[: search.tally["poses"][0]]
         poses = poses[poses["state"] == CHOSEN]
         self.debug = poses, search, scene
-        parts = [self._part(pose, outlines) for pose in poses]
-        return PartFindings(parts=[part for part in parts if part.confidence >= self.settings.min_confidence])
+        found = [self._part(pose, outlines) for pose in poses]
+        parts = sorted(filter(self._is_wanted, found), key=lambda part: -part.confidence)
+        unknown = None
+        if finished and outlines.matter is not None:
+            rings = (self._rings(part, outlines) for part in found)
+            unknown = find_unknown(outlines, scene, list(rings)) if has_loose_edges(scene) else []
+        return PartFindings(parts=parts, unknown=unknown, cut_short=not finished)
+
+    def _propose(self, search: Search, scene: Scene, deadline: float | None) -> bool:
+        """Whether every seed was tried."""
+        seeds = lay_stretches(scene.curves, self._plan)
+        work = WORK_BETWEEN_CLOCKS if deadline else MOST_WORK
+        for _ in range(MOST_WORK // work):
+            seeds = seeds[propose(search, scene, self._catalogue, self._index, seeds, work) :]
+            if not len(seeds) or (deadline and time.perf_counter() > deadline):
+                break
+        return not len(seeds)
 
     def _part(self, pose: np.void, outlines: Outlines) -> Part:
         face = self._catalogue.faces[pose["face"]]
         shape, flipped = self._models[face["model"]], bool(face["flipped"])
         zoom, shift = complex(pose["zoom"]), complex(pose["shift"]) + complex(*outlines.region[:2])
-        angle = -math.degrees(cmath.phase(zoom)) % (360 / shape.symmetry) if shape.symmetry else 0.0
-        matrix = pose_matrix(angle, abs(zoom), flipped, shape.centroid, (shift.real, shift.imag))
+        angle = _reduced(-math.degrees(cmath.phase(zoom)), shape)
         return Part(
             model=shape.name,
             x=shift.real,
@@ -85,7 +120,39 @@ class PartFinder:
             angle_deg=angle,
             scale=abs(zoom),
             flipped=flipped,
-            transform=as_transform(matrix),
+            transform=as_transform(pose_matrix(angle, abs(zoom), flipped, shape.centroid, (shift.real, shift.imag))),
             coverage=float(pose["coverage"]),
-            confidence=1 / (1 + math.exp((EVEN_EVIDENCE - pose["evidence"]) / 4)),
+            confidence=_confidence(float(pose["evidence"]), float(pose["rival"]), float(pose["coverage"])),
         )
+
+    def _is_wanted(self, part: Part) -> bool:
+        """A known part that the settings leave out is still no unknown object, and still explains its edges."""
+        least, most = self.settings.angle_range_deg
+        symmetry = self.shapes[part.model].symmetry
+        in_range = not symmetry or (part.angle_deg - least) % (360 / symmetry) <= most - least
+        return (
+            in_range and part.coverage >= self.settings.min_coverage and part.confidence >= self.settings.min_confidence
+        )
+
+    def _rings(self, part: Part, outlines: Outlines) -> list[np.ndarray]:
+        matrix = np.array(part.transform)
+        matrix[:, 2] -= outlines.region[:2]
+        return [
+            transform_points(matrix, ring[:: min(len(ring) // 12 + 1, 4)]) for ring in self.shapes[part.model].rings
+        ]
+
+
+def _reduced(angle_deg: float, shape: Shape) -> float:
+    if not shape.symmetry:
+        return 0.0
+    return max((angle_deg + ANGLE_SEAM_DEG) % (360 / shape.symmetry) - ANGLE_SEAM_DEG, 0.0)
+
+
+def _confidence(evidence: float, rival: float, coverage: float) -> float:
+    """The pose's share of the odds, against chance and against the rival that differs only where the part is hidden.
+
+    A rival to a part in full view is its twin, and no less right. A dead heat still leaves one half to the winner.
+    """
+    chance = math.exp(min((EVEN_EVIDENCE - evidence) / EVIDENCE_PER_LOG_ODDS, 50))
+    other = min(2 * (1 - coverage), 1) * math.exp(min((rival - evidence) / EVIDENCE_PER_LOG_ODDS, 0))
+    return 1 / (1 + max(chance, other))

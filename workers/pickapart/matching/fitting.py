@@ -5,73 +5,74 @@ import math
 import numpy as np
 
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import cross, dot, inner, size, times, tiny, unit
+from pickapart.matching.compiled import Record, cross, dot, inner, size, times, tiny, unit
 from pickapart.matching.scene import Scene, edge_near, is_clear, is_set
 
-POSE = np.dtype(
-    [
-        ("zoom", "c16"),
-        ("shift", "c16"),
-        *[(name, "f8") for name in ("swell", "tolerance", "roughness", "coverage", "evidence", "doubt", "support", "rival", "grown")],
-        *[(name, "i4") for name in ("face", "patience", "older", "beaten_by", "state")],
-        ("debug", "f8", 8),
-    ],
-    align=True,
-)
-"""A face at `zoom * sample + shift`, with its edges `swell` px further out, as exposure moves them. An edge within
-`tolerance` px matches, and those that do are `roughness` px off on average."""
-
-STRIDE = 3
+GLANCES = 16
+"""So many samples of a rough pose are looked at before it is grown."""
+STRIDE = 4
 """Growing reads every so many samples."""
-EDGE_VARIANCE = 0.8
-"""In px², of a real part's edge about its model's."""
-LEAST_GATE_PX = 1.5
+ROUGH_EDGE_PX = 0.9
+"""The deviation of a real part's edge about its model's."""
+GATE_DEVIATIONS = 2.5
 MOST_GATE_PX = 16.0
 PROBE_PX = 8.0
 """One look-up covers this much of a gate."""
 GROWING_COSINE = 0.93
 MATCHING_COSINE = 0.9
 """The least agreement between the normals of a sample and of its edge."""
-LEAST_TOLERANCE_PX = 0.5
-MOST_TOLERANCE_PX = 3.2
-TOLERANCE_PER_ROUGHNESS = 5.0
+SAMPLES_A_FACT = 8
+"""Neighbouring samples err together, and about so many are worth one measurement."""
+LEAST_ERROR_PX = 0.05
+FREE_PX = 3.0
+"""What the edges leave open, such as a washer's angle, is held within about this distance of where it is."""
+SCALE_SPREAD = 0.01
+"""How far parts in one frame differ in scale, as a rule."""
 SWELL_PX = 0.4
 """How far exposure usually moves an edge."""
 
 
-GLANCES = 12
-ROUGH_ERROR = 0.09
+@tiny
+def _angle_error(length: float) -> float:
+    """In radians, of the pose from a stretch of `length` px."""
+    return 0.03 + 1.2 / length
 
 
 @tiny
-def is_astray(scene: Scene, catalogue: Catalogue, pose: np.void, pivot: complex) -> bool:
-    """Whether a few samples lie further out on bare belt than a pose that is right at `pivot` could put them."""
-    face, astray = catalogue.faces[pose.face], 0
+def is_astray(scene: Scene, catalogue: Catalogue, pose: Record, pivot: complex, length: float) -> bool:
+    """Whether a sample lies further out on bare belt than the error of a pose from a stretch at `pivot` allows."""
+    face, error = catalogue.faces[pose.face], 1.6 * _angle_error(length)
     for glance in range(GLANCES):
-        at = catalogue.samples[face.first + face.count * (glance * 5 % GLANCES) // GLANCES].at
-        astray += is_clear(scene, pose.shift + pose.zoom * at, 3 + ROUGH_ERROR * size(at - pivot))
-        if astray == 2:
+        at = catalogue.samples[face.first + face.count * (glance * 7 % GLANCES) // GLANCES].at
+        if is_clear(scene, pose.shift + pose.zoom * at, 3 + error * size(at - pivot)):
             return True
     return False
 
 
 @inner
-def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length: float, scale_error: float, edge_error: float, matrix: np.ndarray) -> float:
+def grow(
+    scene: Scene,
+    catalogue: Catalogue,
+    pose: Record,
+    middle: int,
+    length: float,
+    errors: tuple[float, float],
+    covariance: np.ndarray,
+) -> None:
     """Walk round the outline both ways from the sample `middle`, correcting the pose by each edge that is met.
 
-    A Kalman filter over scale, angle and shift says how far off each next edge can be. Returns the share of the
-    outline that was met, or 0 as soon as too much of it lies on bare belt.
+    A Kalman filter over scale, angle and shift says how far off each next edge can be. `errors` are the deviations of
+    the pose's scale and of an edge. Sets `pose.grown`, unless too much of the outline turns out to lie on bare belt.
     """
-    face, ring = catalogue.faces[pose.face], catalogue.samples[middle]
+    face, ring, (scale_error, edge_error) = catalogue.faces[pose.face], catalogue.samples[middle], errors
     zoom, pivot = pose.zoom, complex(ring.at)
     anchor, turn = zoom * pivot + pose.shift, unit(zoom)
     for row in range(4):
         for column in range(4):
-            matrix[row, column] = 0.0
-    matrix[0, 0], matrix[1, 1] = scale_error**2, 0.06**2
-    matrix[2, 2] = matrix[3, 3] = (1 + length / 50) ** 2
-    own, met, bare = (ring.count + STRIDE - 1) // STRIDE, 0, 0
-    faded = 0
+            covariance[row, column] = 0.0
+    covariance[0, 0], covariance[1, 1] = scale_error**2, _angle_error(length) ** 2
+    covariance[2, 2] = covariance[3, 3] = (1 + length / 50) ** 2
+    own, met, bare, faded = (ring.count + STRIDE - 1) // STRIDE, 0, 0, 0
     for step in range(own + (face.count - ring.count) // STRIDE):
         if step < own:
             place = middle - ring.first + STRIDE * ((step + 1) >> 1) * (1 if step & 1 else -1)
@@ -82,34 +83,51 @@ def grow(scene: Scene, catalogue: Catalogue, pose: np.void, middle: int, length:
         sample = catalogue.samples[place]
         arm, normal = zoom * (sample.at - pivot), turn * sample.normal
         at, slopes = anchor + arm, (dot(normal, arm), cross(arm, normal), normal.real, normal.imag)
-        gains = _row(matrix, 0, slopes), _row(matrix, 1, slopes), _row(matrix, 2, slopes), _row(matrix, 3, slopes)
+        gains = (
+            _row(covariance, 0, slopes),
+            _row(covariance, 1, slopes),
+            _row(covariance, 2, slopes),
+            _row(covariance, 3, slopes),
+        )
         variance = gains[0] * slopes[0] + gains[1] * slopes[1] + gains[2] * slopes[2] + gains[3] * slopes[3]
-        gate = 0.5 + 1.2 * edge_error + 2.5 * math.sqrt(max(variance, 0.0))
+        gate = 0.5 + 1.2 * edge_error + GATE_DEVIATIONS * math.sqrt(max(variance, 0.0))
         if gate > MOST_GATE_PX:
             continue
-        gap = gate
-        for probe in range(3 if gate > PROBE_PX * 0.75 else 1):
-            point = edge_near(scene, at + times(normal, PROBE_PX * (probe if probe < 2 else -1)), normal)
-            if point >= 0 and dot(scene.edges[point].normal, normal) > GROWING_COSINE:
-                apart = scene.points[point] - at
-                if abs(cross(normal, apart)) < 3 and abs(dot(normal, apart)) < abs(gap):
-                    gap = dot(normal, apart)
+        gap = _nearest_gap(scene, at, normal, gate)
         if gap == gate:
-            if is_set(scene.belt, at - times(normal, sample.inset)) and gate < PROBE_PX:
-                bare += 1
-                if bare > 2 + met // 6 + 3 * faded:
-                    return 0.0
+            bare += gate < PROBE_PX and is_set(scene.belt, at - times(normal, sample.inset))
+            if bare > 1 + met // 6 + 3 * faded:
+                return
             continue
         met += 1
         faded += is_faded(scene, at + times(normal, gap), normal, sample.inset)
         weight = 1 / (variance + edge_error**2)
         for row in range(4):
             for column in range(4):
-                matrix[row, column] -= gains[row] * gains[column] * weight
+                covariance[row, column] -= gains[row] * gains[column] * weight
         zoom *= complex(1 + gains[0] * gap * weight, gains[1] * gap * weight)
-        anchor, turn = anchor + times(complex(gains[2], gains[3]), gap * weight), unit(zoom)
-    pose.zoom, pose.shift = zoom, anchor - zoom * pivot
-    return met * STRIDE / face.count
+        turn *= complex(1, gains[1] * gap * weight)
+        anchor += times(complex(gains[2], gains[3]), gap * weight)
+    pose.zoom, pose.shift, pose.grown = zoom, anchor - zoom * pivot, met * STRIDE / face.count
+
+
+@tiny
+def _nearest_gap(scene: Scene, at: complex, normal: complex, gate: float) -> float:
+    """How far along the normal the nearest like edge is, or `gate` if none is nearer than that either way."""
+    gap = gate
+    for probe in range(3 if gate > PROBE_PX * 0.75 else 1):
+        point = edge_near(scene, at + times(normal, PROBE_PX * (probe if probe < 2 else -1)), normal)
+        if point >= 0 and dot(scene.edges[point].normal, normal) > GROWING_COSINE:
+            apart = scene.points[point] - at
+            if abs(cross(normal, apart)) < 3 and abs(dot(normal, apart)) < abs(gap):
+                gap = dot(normal, apart)
+    return gap
+
+
+@tiny
+def steadiness(sample: Record) -> float:
+    """The weight of a sample: blur and wear round off corners, so those count for less."""
+    return 1 / (1 + 100 * sample.bend * sample.bend)
 
 
 @tiny
@@ -140,8 +158,11 @@ def meet(scene: Scene, at: complex, normal: complex) -> tuple[int, float]:
 
 
 @inner
-def refine(scene: Scene, catalogue: Catalogue, pose: np.void, stride: int, scale: float, matrix: np.ndarray) -> float:
-    """One round of robust least squares on scale, angle, shift and swell. The tolerance follows the residuals."""
+def refine(scene: Scene, catalogue: Catalogue, pose: Record, stride: int, scale: float, matrix: np.ndarray) -> float:
+    """One round of robust least squares on scale, angle, shift and swell. Returns how far the outline moved.
+
+    Where the edges say little, the swell tends to none and the scale to `scale`, unless that is 0.
+    """
     face, turn = catalogue.faces[pose.face], unit(pose.zoom)
     for row in range(5):
         for column in range(6):
@@ -153,19 +174,18 @@ def refine(scene: Scene, catalogue: Catalogue, pose: np.void, stride: int, scale
         if point < 0 or abs(gap) > pose.tolerance:
             continue
         # Blur and wear round off corners, so those count for less.
-        weight = (1 - (gap / pose.tolerance) ** 2) ** 2 / (1 + 100 * catalogue.samples[place].bend ** 2)
+        weight = (1 - (gap / pose.tolerance) ** 2) ** 2 * steadiness(catalogue.samples[place])
         terms = dot(normal, arm), cross(arm, normal), normal.real, normal.imag, 1.0, gap
         for row in range(5):
             for column in range(6):
                 matrix[row, column] += weight * terms[row] * terms[column]
         weights, squares = weights + weight, squares + weight * gap * gap
-    # What the edges leave open, such as a washer's angle, stays as it is, and the swell tends to none.
-    variance = 8 * (squares / weights + 0.05**2)
+    variance = SAMPLES_A_FACT * (squares / weights + LEAST_ERROR_PX**2)
     for row in range(4):
-        matrix[row, row] += variance / (3.0**2) * (face.radius**2 if row < 2 else 1)
+        matrix[row, row] += variance / FREE_PX**2 * (face.radius**2 if row < 2 else 1)
     if scale:
         change = scale / size(pose.zoom) - 1
-        pull = variance / (0.01**2 + change**2)
+        pull = variance / (SCALE_SPREAD**2 + change**2)
         matrix[0, 0] += pull
         matrix[0, 5] += pull * change
     matrix[4, 4] += variance / SWELL_PX**2

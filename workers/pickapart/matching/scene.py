@@ -157,7 +157,10 @@ def _space_evenly(
 
 
 @entry
-def _add_other_sides(scene: Scene, curves: int, ) -> tuple[int, int]:
+def _add_other_sides(
+    scene: Scene,
+    curves: int,
+) -> tuple[int, int]:
     """List again, the other way round, the runs with matter outside them. Returns how many curves and points."""
     count = scene.curves[curves - 1].first + scene.curves[curves - 1].count if curves else 0
     for index in range(curves * scene.layered):
@@ -166,7 +169,8 @@ def _add_other_sides(scene: Scene, curves: int, ) -> tuple[int, int]:
             normal = scene.edges[point].normal
             outside = scene.points[point] + times(normal, SIDE_PX)
             covered = not is_set(scene.belt, outside) and not is_set(scene.belt, outside + times(normal, SIDE_PX))
-            covered |= not is_set(scene.matter, scene.points[point] - times(normal, SIDE_PX / 2))
+            if is_set(scene.belt, scene.points[point] - times(normal, SIDE_PX)):
+                covered |= not is_set(scene.matter, scene.points[point] - times(normal, SIDE_PX / 2))
             gap = 0 if covered else gap + 1
             if covered or (run and gap < LEAST_POINTS):
                 edge = scene.edges[count + run]

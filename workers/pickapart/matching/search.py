@@ -1,146 +1,193 @@
 """Propose poses from the scene's stretches, longest first, and keep those that hold up."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import cross, dot, entry, inner, size, times, tiny, unit
+from pickapart.matching.compiled import Record, dot, entry, inner, size, times, tiny
 from pickapart.matching.evidence import weigh
-from pickapart.matching.fitting import MOST_TOLERANCE_PX, POSE, grow, is_astray, refine
-from pickapart.matching.index import HIT, PENDING, Index, nearest
+from pickapart.matching.fitting import ROUGH_EDGE_PX, grow, is_astray, refine
+from pickapart.matching.index import Index, Lookup, look_up, new_lookup
+from pickapart.matching.poses import CHOSEN, OPEN, POSE, USUAL, distance_between, scale_spread
 from pickapart.matching.scene import SPACING_PX, Scene, along
-from pickapart.matching.stretches import GROWTH, SHORTEST_PX
+from pickapart.matching.stretches import LEAST_BEND, SIGNATURE, sign
 
-PROPOSALS = 16
-LEAST_GROWN = 0.1
+LEAST_GROWN = 0.11
+"""A pose that meets less of its outline is not worth refining."""
 SCALE_SLACK = 0.015
-LEAST_EVIDENCE = 5.0
+"""A part at the very end of the scale range may be measured this much beyond it."""
+ROUGH_SCALE = 0.05
+"""How far off the scale from one stretch may be."""
+LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX = 0.5, 3.2
+TOLERANCE_PER_ROUGHNESS = 6.0
+SNUG_PX = 0.12
+"""The roughness of a part that is made as its model was."""
 SURE_EVIDENCE = 45.0
-PATIENCE = 50
-OPEN, CHOSEN, DROPPED = range(3)
-COUNT, GROWN, WALKED, SEEDS = range(4)
-USUAL = np.dtype([("scale", "f8"), ("roughness", "f8")])
+SNUG_DOUBT, LOOSE_DOUBT, WHOLE_COVERAGE = 0.025, 0.15, 0.8
+"""A pose with that evidence is sure if it has no more doubt than its fit allows, or if most of its outline shows."""
+PATIENCE_PER_HIDDEN, ODD_PATIENCE = 50, 4
+"""How many seeds on a sure pose's edges still propose rivals: for its hidden share, and if anything about it is odd."""
+LEAST_SUPPORT = 0.4
+"""The vote that makes a scale the frame's usual one: that of a snug part of which two fifths show."""
+SAME_POSE_PX = 2.5
+
+TALLY = np.dtype([("poses", "i8"), ("grown", "i8"), ("seeds", "i8"), ("hits", "i8")])
 
 
 class Search(NamedTuple):
-    """The state of one frame's search."""
+    """The state of one frame's search, and room for its steps."""
 
     poses: np.ndarray
     newest: np.ndarray
     """For each face its newest pose, from which `older` leads to the others; or -1."""
     tally: np.ndarray
     usual: np.ndarray
-    hits: np.ndarray
-    pending: np.ndarray
+    signature: np.ndarray
+    lookup: Lookup
     matrix: np.ndarray
-    matched: np.ndarray
+    matches: np.ndarray
     least_scale: float
     most_scale: float
 
 
 def new_search(catalogue: Catalogue, scene: Scene, scale_range: tuple[float, float]) -> Search:
     return Search(
-        np.empty(len(scene.points) + 64, POSE),
-        np.full(len(catalogue.faces), -1, np.int32),
-        np.zeros(5, np.int64),
-        np.zeros(1, USUAL),
-        np.empty(PROPOSALS, HIT),
-        np.empty(64, PENDING),
-        np.empty((5, 6)),
-        np.empty(catalogue.faces["count"].max(), np.int32),
-        scale_range[0] * (1 - SCALE_SLACK),
-        scale_range[1] * (1 + SCALE_SLACK),
+        poses=np.empty(len(scene.points) // 2 + 500, POSE),
+        newest=np.full(len(catalogue.faces), -1, np.int32),
+        tally=np.zeros(1, TALLY),
+        usual=np.zeros(1, USUAL),
+        signature=np.empty(1, SIGNATURE),
+        lookup=new_lookup(),
+        matrix=np.empty((5, 6)),
+        matches=np.empty(catalogue.faces["count"].max(), np.int32),
+        least_scale=scale_range[0] * (1 - SCALE_SLACK),
+        most_scale=scale_range[1] * (1 + SCALE_SLACK),
     )
 
 
 @entry
-def propose(
-    search: Search, scene: Scene, catalogue: Catalogue, index: Index, seeds: np.ndarray, signatures: np.ndarray
-) -> None:
-    """Try the poses that each seed proposes, unless a sure pose explains the seed already."""
-    usual = search.usual[0]
+def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, seeds: np.ndarray, work: int) -> int:
+    """Try the poses that each seed proposes, unless a sure pose explains the seed already.
+
+    Returns how many seeds are done, which is not all if about `work` poses were grown or there is no room for more.
+    """
+    tally, usual, signature = search.tally[0], search.usual[0], search.signature[0]
+    stop = tally.grown + tally.seeds + work
     for number in range(len(seeds)):
+        if tally.grown + tally.seeds > stop or tally.poses + len(search.lookup.hits) >= len(search.poses):
+            return number
         seed = seeds[number]
-        length = SHORTEST_PX * GROWTH**seed.level
-        if _explained(search, scene, seed.middle, length):
+        if _is_explained(search, scene, seed):
             continue
-        search.tally[SEEDS] += 1
-        same_place = max(0.04 * length, 2.0)
-        for hit in range(nearest(index, seed.level, signatures[number], same_place, search.hits, search.pending)):
-            if search.tally[COUNT] >= len(search.poses) - 1:
-                return
-            stretch, pose = index.entries[search.hits[hit].entry], search.poses[search.tally[COUNT]]
-            pose.face = stretch.face
-            pose.zoom = times(seed.axis * stretch.axis.conjugate(), 1 / dot(stretch.axis, stretch.axis))
-            scale = size(pose.zoom)
-            like_others = abs(scale - usual.scale) < 0.06 and number % 3 != 0
-            wanted = usual.scale if like_others else min(max(scale, search.least_scale), search.most_scale)
-            pose.zoom = times(pose.zoom, wanted / scale)
-            pose.shift = seed.centre - pose.zoom * stretch.centre
-            search.tally[4] += 1
-            if is_astray(scene, catalogue, pose, stretch.centre):
+        bend = sign(scene.points, scene.curves, seed, signature)
+        if bend < LEAST_BEND:
+            continue
+        tally.seeds += 1
+        for hit in range(look_up(index, seed, signature, bend, search.lookup)):
+            stretch, pose = index.entries[search.lookup.hits[hit].entry], search.poses[tally.poses]
+            zoom = times(signature.axis * stretch.axis.conjugate(), 1 / dot(stretch.axis, stretch.axis))
+            # Most seeds take the part to be like the frame's others, which carries a pose much further.
+            like_others = abs(size(zoom) - usual.scale) < ROUGH_SCALE and number % 3 != 0
+            scale = usual.scale if like_others else min(max(size(zoom), search.least_scale), search.most_scale)
+            pose.face, pose.zoom = stretch.face, times(zoom, scale / size(zoom))
+            pose.shift, pose.grown = signature.centre - pose.zoom * stretch.centre, 0.0
+            tally.hits += 1
+            if is_astray(scene, catalogue, pose, stretch.centre, seed.length) or _is_known(search, catalogue, pose):
                 continue
-            search.tally[WALKED] += 1
-            scale_error, edge_error = (0.01, min(0.3 + 2 * usual.roughness, 0.9)) if like_others else (0.05, 0.9)
-            grown = grow(scene, catalogue, pose, stretch.middle, length, scale_error, edge_error, search.matrix)
-            if grown < LEAST_GROWN or not 0.96 * search.least_scale < size(pose.zoom) < 1.04 * search.most_scale:
-                continue
-            if _known(search, catalogue, pose, grown):
-                continue
-            search.tally[GROWN] += 1
-            pose.swell, pose.tolerance, pose.state, pose.older = 0.0, 2.8 * edge_error, OPEN, search.newest[pose.face]
-            pose.support, pose.rival, pose.grown = 0.0, -99.0, grown
-            search.newest[pose.face] = search.tally[COUNT]
-            matches = _settle(search, scene, catalogue, pose, np.int64(2), MOST_TOLERANCE_PX)
-            if pose.evidence > 0:
-                matches = _settle(search, scene, catalogue, pose, np.int64(5), MOST_TOLERANCE_PX)
-            if pose.evidence > SURE_EVIDENCE and pose.doubt < (0.025 if pose.roughness < 0.15 else 0.15):
-                _vote(search, pose)
-                odd = pose.doubt > 0.01 or abs(size(pose.zoom) - usual.scale) > 0.004 or pose.roughness > 0.1
-                pose.patience = int(PATIENCE * max(0.8 - pose.coverage, 0.0)) + 4 * odd
-                _own(search, scene, catalogue, pose, matches, search.tally[COUNT])
-            search.tally[COUNT] += 1
+            tally.grown += 1
+            edge_error = min(0.3 + 2 * usual.roughness, ROUGH_EDGE_PX) if like_others else ROUGH_EDGE_PX
+            errors = 0.01 if like_others else ROUGH_SCALE, edge_error
+            grow(scene, catalogue, pose, stretch.middle, seed.length, errors, search.matrix)
+            in_range = search.least_scale - ROUGH_SCALE < size(pose.zoom) < search.most_scale + ROUGH_SCALE
+            if pose.grown >= LEAST_GROWN and in_range and not _is_known(search, catalogue, pose):
+                pose.tolerance = 2.8 * edge_error
+                _admit(search, scene, catalogue, pose)
+    return len(seeds)
+
+
+@tiny
+def _admit(search: Search, scene: Scene, catalogue: Catalogue, pose: Record) -> None:
+    """Refine and weigh a new pose and, if it is sure, let it explain its edges."""
+    number = search.tally[0].poses
+    pose.swell, pose.support, pose.rival, pose.state = 0.0, 0.0, -np.inf, OPEN
+    pose.older, search.newest[pose.face] = search.newest[pose.face], number
+    settle(search, scene, catalogue, pose, np.int64(2), MOST_TOLERANCE_PX)
+    if pose.evidence > 0 and not pose.settled:
+        settle(search, scene, catalogue, pose, np.int64(5), MOST_TOLERANCE_PX)
+    most_doubt = SNUG_DOUBT if pose.roughness < SNUG_PX else LOOSE_DOUBT
+    if pose.evidence > SURE_EVIDENCE and (pose.doubt < most_doubt or pose.coverage > WHOLE_COVERAGE):
+        _vote(search, number)
+        odd = pose.doubt > SNUG_DOUBT / 2 or pose.roughness > SNUG_PX
+        odd |= abs(size(pose.zoom) - search.usual[0].scale) > scale_spread(pose)
+        pose.patience = int(PATIENCE_PER_HIDDEN * max(WHOLE_COVERAGE - pose.coverage, 0.0)) + ODD_PATIENCE * odd
+        claim(search, scene, catalogue, number)
+    search.tally[0].poses += 1
 
 
 @inner
-def _settle(search: Search, scene: Scene, catalogue: Catalogue, pose: np.void, rounds: int, most: float) -> int:
+def settle(search: Search, scene: Scene, catalogue: Catalogue, pose: Record, rounds: int, tolerance: float) -> None:
+    """Refine a pose until it stops moving, its tolerance following its residuals but tending to at most `tolerance`.
+
+    Then weigh it, which fills `search.matches`.
+    """
     usual = search.usual[0]
     for _ in range(rounds):
         moved = refine(scene, catalogue, pose, np.int64(2), usual.scale, search.matrix)
-        wanted = min(6 * max(pose.roughness, 0.7 * usual.roughness) + moved, max(most, 0.6 * pose.tolerance))
-        wanted = max(wanted, pose.tolerance / 3, 0.5)
-        settled = moved < 0.03 + 0.1 * pose.roughness and abs(wanted - pose.tolerance) < 0.2 * wanted
+        wanted = TOLERANCE_PER_ROUGHNESS * max(pose.roughness, 0.7 * usual.roughness) + moved
+        wanted = max(min(wanted, max(tolerance, 0.6 * pose.tolerance)), pose.tolerance / 3, LEAST_TOLERANCE_PX)
+        pose.settled = moved < 0.03 + 0.15 * pose.roughness and abs(wanted - pose.tolerance) < 0.3 * wanted
         pose.tolerance = wanted
-        if settled:
+        if pose.settled:
             break
-    matches = weigh(scene, catalogue, pose, usual.scale, 0.7 * usual.roughness, search.matched)
+    weigh(scene, catalogue, pose, usual, search.matches)
     if not search.least_scale <= size(pose.zoom) <= search.most_scale:
-        pose.evidence = -1.0
-    return matches
+        pose.evidence = -np.inf
+
+
+@inner
+def claim(search: Search, scene: Scene, catalogue: Catalogue, number: int) -> None:
+    """Mark the edges in `search.matches` as taken by a chosen pose, or as owned by a sure one."""
+    pose = search.poses[number]
+    face = catalogue.faces[pose.face]
+    reach = int(face.spacing / SPACING_PX / 2 + 1)
+    for place in range(face.count):
+        for step in range(-reach, reach + 1 if search.matches[place] >= 0 else -reach):
+            edge = scene.edges[scene.edges[along(scene, search.matches[place], step)].source]
+            if pose.state == CHOSEN:
+                edge.taker = number
+            elif edge.owner < 0 or search.poses[edge.owner].evidence < pose.evidence:
+                edge.owner = number
 
 
 @tiny
-def _vote(search: Search, pose: np.void) -> None:
-    usual, scale, most = search.usual[0], size(pose.zoom), 0.4
-    pose.support = weight = pose.coverage**3 / (0.1 + pose.roughness)
-    for number in range(search.tally[COUNT] + 1):
+def _vote(search: Search, newest: int) -> None:
+    """Count a sure pose's vote for its scale. The pose with most support sets what is usual."""
+    usual, pose = search.usual[0], search.poses[newest]
+    pose.support, best = _weight(pose), LEAST_SUPPORT
+    for number in range(newest + 1):
         other = search.poses[number]
-        if other.support:
-            if number < search.tally[COUNT] and abs(size(other.zoom) - scale) < 0.004 + 0.03 * pose.roughness:
-                other.support += weight
-                pose.support += other.coverage**3 / (0.1 + other.roughness)
-            if other.support + other.coverage > most + 0.5:
-                usual.scale, usual.roughness, most = size(other.zoom), other.roughness, other.support + other.coverage - 0.5
+        if not other.support:
+            continue
+        if number < newest and abs(size(other.zoom) - size(pose.zoom)) < scale_spread(pose):
+            other.support += _weight(pose)
+            pose.support += _weight(other)
+        if other.support + other.coverage - 0.5 > best:
+            best = other.support + other.coverage - 0.5
+            usual.scale, usual.roughness, usual.support = size(other.zoom), other.roughness, other.support
 
 
 @tiny
-def _explained(search: Search, scene: Scene, middle: int, length: float) -> bool:
-    """Whether sure poses own much of a stretch. A pose that fits loosely first lets a few seeds propose rivals."""
+def _weight(pose: Record) -> float:
+    return pose.coverage**3 / (0.1 + pose.roughness)
+
+
+@tiny
+def _is_explained(search: Search, scene: Scene, seed: Record) -> bool:
+    """Whether sure poses own much of a stretch, and have no patience left for rivals."""
     owned, owner = 0, -1
     for place in range(-2, 3):
-        point = along(scene, middle, int(place * length / (5 * SPACING_PX)))
+        point = along(scene, seed.middle, int(place * seed.span / 5))
         here = scene.edges[scene.edges[point].source].owner
         owned, owner = owned + (here >= 0), here if here >= 0 else owner
     if owned >= 4 and search.poses[owner].patience:
@@ -149,76 +196,17 @@ def _explained(search: Search, scene: Scene, middle: int, length: float) -> bool
     return owned >= 2
 
 
-@tiny
-def _known(search: Search, catalogue: Catalogue, pose: np.void, grown: float) -> bool:
-    other = search.newest[pose.face]
-    while other >= 0:
-        if _apart(catalogue.faces[pose.face], pose, search.poses[other]) < 2.5 and grown < search.poses[other].grown + 0.02:
+@inner
+def _is_known(search: Search, catalogue: Catalogue, pose: Record) -> bool:
+    """Whether a pose that met as much is in the same place or, for one yet to be grown, a plain part is near."""
+    face, number = catalogue.faces[pose.face], search.newest[pose.face]
+    while number >= 0:
+        other = search.poses[number]
+        if pose.grown:
+            reach = SAME_POSE_PX * (pose.grown < other.grown + 0.02)
+        else:
+            reach = ROUGH_SCALE * face.radius * (other.support > 0 and other.coverage > 0.6)
+        if reach and distance_between(face, pose, other) < reach:
             return True
-        other = search.poses[other].older
+        number = other.older
     return False
-
-
-@inner
-def _apart(face: np.void, pose: np.void, other: np.void) -> float:
-    """About how far the outline moves from one pose of a face to another, in pixels, its symmetry aside."""
-    shift = size(pose.shift - other.shift) + face.radius * abs(size(pose.zoom) - size(other.zoom)) / 2
-    if shift > face.radius or not face.symmetry:
-        return shift
-    angle = math.atan2(cross(pose.zoom, other.zoom), dot(pose.zoom, other.zoom)) * face.symmetry / (2 * math.pi)
-    return shift + abs(angle - math.floor(angle + 0.5)) * math.pi / face.symmetry * face.radius
-
-
-@inner
-def _own(search: Search, scene: Scene, catalogue: Catalogue, pose: np.void, matches: int, number: int) -> None:
-    reach = int(catalogue.faces[pose.face].spacing / SPACING_PX / 2 + 1)
-    for match in range(matches):
-        for step in range(-reach, reach + 1):
-            edge = scene.edges[scene.edges[along(scene, search.matched[match], step)].source]
-            if pose.state == CHOSEN:
-                edge.taker = number
-            elif edge.owner < 0 or search.poses[edge.owner].evidence < pose.evidence:
-                edge.owner = number
-
-
-@entry
-def choose(search: Search, scene: Scene, catalogue: Catalogue, least_evidence: float) -> None:
-    """Choose the best pose, give it its edges, and go on with what the others have left."""
-    usual, spare = search.usual[0], search.tally[COUNT]
-    for number in range(search.tally[COUNT]):
-        pose = search.poses[number]
-        if pose.evidence > least_evidence and usual.scale:
-            rounds = np.int64(2 * (abs(size(pose.zoom) - usual.scale) > 0.002))
-            _settle(search, scene, catalogue, pose, rounds, MOST_TOLERANCE_PX)
-            if 2 * usual.roughness < min(pose.roughness, 0.3):
-                search.poses[spare] = pose
-                _settle(search, scene, catalogue, search.poses[spare], np.int64(6), 0.5)
-                if search.poses[spare].evidence > pose.evidence:
-                    search.poses[number] = search.poses[spare]
-    while True:
-        best, rival = -1, least_evidence
-        for number in range(search.tally[COUNT]):
-            pose = search.poses[number]
-            if pose.state == OPEN and pose.evidence >= least_evidence:
-                if best < 0 or pose.evidence > search.poses[best].evidence:
-                    best, rival = number, search.poses[best].evidence if best >= 0 else rival
-                else:
-                    rival = max(rival, pose.evidence)
-        if best < 0:
-            return
-        pose = search.poses[best]
-        before, pose.beaten_by = pose.evidence, -1
-        matches = _settle(search, scene, catalogue, pose, np.int64(0), MOST_TOLERANCE_PX)
-        if pose.beaten_by >= 0 and pose.evidence < before / 2:
-            search.poses[pose.beaten_by].rival = max(search.poses[pose.beaten_by].rival, before)
-        if pose.evidence < min(rival, before):
-            continue
-        pose.state = CHOSEN
-        _own(search, scene, catalogue, pose, matches, best)
-        for _ in range(2):
-            refine(scene, catalogue, pose, np.int64(1), usual.scale, search.matrix)
-        other = search.newest[pose.face]
-        while other >= 0:
-            if search.poses[other].state == OPEN and _apart(catalogue.faces[pose.face], pose, search.poses[other]) < 8:
-                search.poses[other].state = DROPPED
-            other = search.poses[other].older

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from pickapart.matching.compiled import cross, dot, entry, size, times, tiny
+from pickapart.matching.compiled import Record, cross, dot, entry, inner, times, tiny
 
 CHORDS = 12
 TERMS = 8
@@ -20,90 +20,107 @@ SHORTEST_PX = 20.0
 GROWTH = 1.8
 """Stretches come in levels, each so many times as long as the last."""
 
-STRETCH = np.dtype([("centre", "c8"), ("axis", "c8"), ("middle", "i4"), ("level", "i4")], align=True)
-"""The mean of its points; their spread, along its mean heading; the point at its middle; its level."""
 CURVE = np.dtype([("first", "i4"), ("count", "i4"), ("closed", "?"), ("spacing", "f4")], align=True)
 """A run of evenly spaced points, with the object on its right as seen."""
+STRETCH = np.dtype(
+    [("curve", "i4"), ("level", "i4"), ("middle", "i4"), ("start", "f4"), ("span", "f4"), ("length", "f4")], align=True
+)
+"""`span` points of a curve from `start`, which make `length` px. `middle` is a point's number among all curves'."""
+SIGNATURE = np.dtype([("centre", "c8"), ("axis", "c8"), ("terms", "f4", TERMS), ("headings", "f4", CHORDS)], align=True)
+"""The mean of a stretch's points, their spread along its mean heading, and how it bends."""
 
-_COSINES = np.cos(np.outer(np.arange(1, TERMS + 1), np.arange(CHORDS) + 0.5) * np.pi / CHORDS) * 2**0.5 / CHORDS
+_COSINES = np.cos(np.outer(np.arange(CHORDS) + 0.5, np.arange(1, TERMS + 1)) * np.pi / CHORDS)
+_COSINES = (_COSINES * 2**0.5 / CHORDS / UNIT_RAD).astype(np.float32)
 
 
 def length_of(level: int) -> float:
     return SHORTEST_PX * GROWTH**level
 
 
-def describe(
-    points: np.ndarray, curves: np.ndarray, level: int, length: float, step: float, least_change: float = 0.0
-) -> tuple[np.ndarray, np.ndarray]:
-    """The bent stretches of `length` px, one every `step` px along the curves, and their (n, TERMS) int8 signatures.
+def lay_stretches(curves: np.ndarray, plan: np.ndarray) -> np.ndarray:
+    """Stretches along all the curves. Each row of `plan` is a level, a length and a step in px."""
+    room = (curves["count"] @ curves["spacing"]) * (1 / plan[:, 2]).sum() + 2 * len(curves) * len(plan)
+    stretches = np.empty(int(room) + 1, STRETCH)
+    return stretches[: _lay(curves, plan, stretches)]
 
-    A stretch whose signature is within `least_change` of the last one's is left out.
-    """
-    room = int(curves["count"] @ curves["spacing"] / step) + 2 * len(curves)
-    stretches, signatures = np.empty(room, STRETCH), np.empty((room, TERMS), np.int8)
-    count = _describe(points, curves, length, step, least_change, np.empty(CHORDS), stretches, signatures)
-    stretches["level"][:count] = level
+
+def distinct_signatures(
+    points: np.ndarray, curves: np.ndarray, stretches: np.ndarray, least_change: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The bent stretches that differ by `least_change` from the last one kept, and their signatures."""
+    stretches, signatures = stretches.copy(), np.empty(len(stretches), SIGNATURE)
+    count = _sign_distinct(points, curves, stretches, least_change, signatures)
     return stretches[:count], signatures[:count]
 
 
 @entry
-def _describe(
-    points: np.ndarray,
-    curves: np.ndarray,
-    length: float,
-    step: float,
-    least_change: float,
-    headings: np.ndarray,
-    stretches: np.ndarray,
-    signatures: np.ndarray,
-) -> int:
+def _lay(curves: np.ndarray, plan: np.ndarray, stretches: np.ndarray) -> int:
     count = 0
-    for index in range(len(curves)):
-        curve = curves[index]
-        span = length / curve.spacing
-        slack = float(curve.count) if curve.closed else curve.count - 1.001 - span
-        if span > curve.count or slack < 0:
-            continue
-        gaps, first_kept = int(slack * curve.spacing / step) + 1, count
-        for place in range(gaps + (not curve.closed)):
-            start = place * slack / gaps
-            _measure(points, curve, start, span, headings, stretches[count])
-            bend = change = 0.0
-            for term in range(TERMS):
-                value = 0.0
-                for chord in range(CHORDS):
-                    value += _COSINES[term, chord] * headings[chord] / UNIT_RAD
-                signatures[count, term] = math.floor(min(max(value, -127.0), 127.0) + 0.5)
-                bend += value * value
-                change += (value - signatures[max(count - 1, 0), term]) ** 2
-            if bend >= LEAST_BEND**2 and (count == first_kept or change >= least_change**2):
+    for row in range(len(plan)):
+        for number in range(len(curves)):
+            curve = curves[number]
+            span = plan[row, 1] / curve.spacing
+            slack = float(curve.count) if curve.closed else curve.count - 1.01 - span
+            if span > curve.count or slack < 0:
+                continue
+            gaps = int(slack * curve.spacing / plan[row, 2]) + 1
+            for place in range(gaps + (not curve.closed)):
+                stretch = stretches[count]
+                stretch.curve, stretch.level, stretch.length = number, plan[row, 0], plan[row, 1]
+                stretch.start, stretch.span = place * slack / gaps, span
+                stretch.middle = curve.first + int(stretch.start + span / 2 + 0.5) % curve.count
                 count += 1
     return count
 
 
-@tiny
-def _measure(points: np.ndarray, curve: np.void, start: float, span: float, headings: np.ndarray, out: np.void) -> None:
-    """Fill `headings` for the stretch of `span` points from `start`, and the stretch's own record."""
-    origin = last = _point_at(points, curve, start)
+@entry
+def _sign_distinct(
+    points: np.ndarray, curves: np.ndarray, stretches: np.ndarray, least_change: float, signatures: np.ndarray
+) -> int:
+    count = 0
+    for number in range(len(stretches)):
+        if sign(points, curves, stretches[number], signatures[count]) < LEAST_BEND:
+            continue
+        change = 0.0
+        for term in range(TERMS):
+            change += (signatures[count].terms[term] - signatures[max(count - 1, 0)].terms[term]) ** 2
+        if not count or change >= least_change**2 or not stretches[number].start:
+            stretches[count] = stretches[number]
+            count += 1
+    return count
+
+
+@inner
+def sign(points: np.ndarray, curves: np.ndarray, stretch: Record, signature: Record) -> float:
+    """Fill in a stretch's signature. Returns how much it bends: the length of its terms."""
+    curve = curves[stretch.curve]
+    origin = last = _point_at(points, curve, float(stretch.start))
     last_chord, total, heading, squares, mean_heading = 1 + 0j, 0j, 0.0, 0.0, 0.0
     for chord in range(CHORDS):
-        point = _point_at(points, curve, start + span * (chord + 1) / CHORDS)
+        point = _point_at(points, curve, stretch.start + stretch.span * (chord + 1) / CHORDS)
         heading += _angle(cross(last_chord, point - last), dot(last_chord, point - last))
-        headings[chord] = heading
+        signature.headings[chord] = heading
         mean_heading += heading / CHORDS
         total, squares = total + (point - origin), squares + dot(point - origin, point - origin)
         last_chord, last = point - last, point
     mean = times(total, 1 / (CHORDS + 1))
-    spread = math.sqrt(max(squares / (CHORDS + 1) - size(mean) ** 2, 1e-6))
-    out.centre = origin + mean
-    out.axis = complex(spread * math.cos(mean_heading), spread * math.sin(mean_heading))
-    out.middle = curve.first + int(start + span / 2 + 0.5) % curve.count
+    spread = math.sqrt(max(squares / (CHORDS + 1) - dot(mean, mean), 1e-6))
+    signature.centre = origin + mean
+    signature.axis = complex(spread * math.cos(mean_heading), spread * math.sin(mean_heading))
+    bend = 0.0
+    for term in range(TERMS):
+        value = np.float32(0)
+        for chord in range(CHORDS):
+            value += _COSINES[chord, term] * signature.headings[chord]
+        signature.terms[term] = min(max(value, -127), 127)
+        bend += value * value
+    return math.sqrt(bend)
 
 
 @tiny
-def _point_at(points: np.ndarray, curve: np.void, place: float) -> complex:
+def _point_at(points: np.ndarray, curve: Record, place: float) -> complex:
     whole = int(place)
-    here = whole if whole < curve.count else whole - curve.count
+    here = min(whole if whole < curve.count else whole - curve.count, curve.count - 1)
     ahead = here + 1 if here + 1 < curve.count else 0
     point = points[curve.first + here]
     return point + times(points[curve.first + ahead] - point, place - whole)

@@ -9,7 +9,7 @@ from pickapart.matching.symmetry import find_symmetry
 from pickapart.records.errors import FrameError, UsageError
 from pickapart.records.shape import Shape
 from pickapart.segmentation.ground import fit_ground
-from pickapart.segmentation.parts import as_bytes, relief_of
+from pickapart.segmentation.parts import as_bytes, is_uneven, relief_of
 from pickapart.segmentation.silhouettes import MARGIN, snap_borders
 
 LEAST_LENGTH_PX = 16
@@ -45,8 +45,7 @@ def _rings(pixels: np.ndarray) -> list[np.ndarray]:
     # A faint threshold holds a shiny part together, and the half level keeps the slits of an even one open.
     faint = relief.between(relief.threshold + 1, 255)
     firm = relief.between(max(relief.contrast / 2, relief.threshold + 1), 255)
-    dim = cv2.morphologyEx(faint & ~firm, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-    mask = faint if cv2.countNonZero(dim) > 0.01 * cv2.countNonZero(firm) else firm
+    mask = faint if is_uneven(smooth, cv2.erode(faint, np.ones((9, 9), np.uint8)), relief.contrast, ground) else firm
     borders = _largest_object(np.pad(mask, pad))
     rings = []
     for border in borders:

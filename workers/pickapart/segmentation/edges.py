@@ -14,7 +14,7 @@ import numpy as np
 from pickapart.kernels import kernel
 from pickapart.records.outlines import Outlines
 
-NOISE_SAMPLES = 16_000
+NOISE_SAMPLES = 6000
 BLOCK = 64
 QUIET_SHARE = 0.3
 """The share of an image that is taken to hold no edge. Its gradients give the noise."""
@@ -25,14 +25,20 @@ LEAST_AGREEMENT = 0.6
 
 
 def trace_edges(
-    pixels: np.ndarray, sigma: float = 1.0, threshold: float = 3.0, least_points: int = 6, least_contrast: float = 0.0
+    pixels: np.ndarray,
+    sigma: float = 1.0,
+    threshold: float = 3.0,
+    least_points: int = 6,
+    least_contrast: float = 0.0,
+    within: np.ndarray | None = None,
 ) -> Outlines:
     """The edges of a (rows, columns) image of any number type, after a Gaussian blur of `sigma` pixels.
 
     An edge is kept where its gradient is `threshold` times the standard deviation that noise gives a gradient and
     its contrast `least_contrast` grey levels, in chains of `least_points` or more. Points are 1 to 1.4 px apart. Along
     a chain the brighter side is on the right as seen, so a bright disc is traced clockwise. `contrast` is the height of
-    the sharp step that has the same gradient. The frame's border is no edge.
+    the sharp step that has the same gradient. The frame's border is no edge, nor is any where the uint8 mask
+    `within` is 0.
     """
     rows, columns = pixels.shape
     taps, step_gain, noise_gain = _filter(sigma)
@@ -41,7 +47,8 @@ def trace_edges(
     found = np.zeros((rows, columns), np.int32)
     places = np.empty((rows * columns // 2 + rows + columns, 5), np.float32)  # pages cost nothing until written
     least = max(threshold * noise * noise_gain, least_contrast * step_gain)
-    places = places[: _find_peaks(smooth, np.float32(least * least), found, places)]
+    within = np.ones((rows, columns), np.uint8) if within is None else within
+    places = places[: _find_peaks(smooth, np.float32(least * least), within, found, places)]
     ahead, behind = np.full((2, len(places)), -1, np.int32)
     _find_neighbours(places, found, ahead, behind)
     order, starts = np.empty(len(places), np.int32), np.zeros(len(places) + 1, np.int32)
@@ -93,7 +100,9 @@ def _noise(smooth: np.ndarray, noise_gain: float) -> float:
 
 
 @kernel
-def _find_peaks(smooth: np.ndarray, least_square: np.float32, found: np.ndarray, places: np.ndarray) -> int:
+def _find_peaks(
+    smooth: np.ndarray, least_square: np.float32, within: np.ndarray, found: np.ndarray, places: np.ndarray
+) -> int:
     """Fill `places` with x, y, normal and gradient of each edge point, and `found` with its number, counted from 1."""
     rows, columns = smooth.shape
     squares = np.zeros((3, columns), np.float32)  # of the gradient, in the last three rows
@@ -109,6 +118,8 @@ def _find_peaks(smooth: np.ndarray, least_square: np.float32, found: np.ndarray,
             continue
         above, here = squares[(y - 1) % 3], squares[y % 3]
         for x in strong[: _list_strong(here, least_square, strong)]:
+            if not within[y, x]:
+                continue
             peak = here[x]
             across, down = upper[x + 1] - upper[x - 1], middle[x] - smooth[y - 1, x]
             in_row = abs(across) >= abs(down)

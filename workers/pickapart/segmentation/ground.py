@@ -10,6 +10,8 @@ CELLS = 3000
 """The ground is fitted to about so many evenly spread pixels."""
 LEAST_WALL = 0.04
 """A step between neighbouring cells of this share of the frame's range, or more, parts two regions."""
+LIGHT_STEP = 0.15
+"""Uneven light may change a bright ground by this share from one cell to the next, so there a wall must be higher."""
 ROUGH_WALL = 0.15
 """Where the ground's own steps reach this share of the range, an object may fail to stand out all round."""
 DEVIATIONS_PER_MEDIAN = 1.48
@@ -44,7 +46,8 @@ def fit_ground(image: np.ndarray) -> Ground:
     rough = wall > ROUGH_WALL * (brightest - darkest)
     # The rise and the fall from a cell to its neighbours cancel on a slope of light, but not beside a step.
     kinks = cv2.dilate(cv2.absdiff(rise, fall), _SQUARE)
-    bare = _widest_region((steps <= wall) | (kinks <= wall / 2))
+    walls = np.clip(LIGHT_STEP * values, wall, max(wall, LIGHT_STEP * (brightest - darkest)))
+    bare = _widest_region(np.minimum(steps, 2.0 * kinks) <= walls)
     if rough:
         apart = np.abs(values - _quantile(cells[bare], 0.5))
         bare &= apart <= 2.5 * DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5)

@@ -32,6 +32,8 @@ SILHOUETTE_LEVEL = 0.45
 """Where a silhouette's mask is cut, from the ground (0) to the matter (1): a little low, to keep thin limbs."""
 DEEPEST_SHADOW = 0.5
 """A shadow takes at most this share of the ground's light, so only what is darker is matter among bright parts."""
+EDGE_SIGNIFICANCE = 3.5
+"""An edge's gradient is at least so many times the deviation that noise gives one."""
 LEAST_CHAIN_POINTS = 12
 _CORE = np.ones((5, 5), np.uint8)
 
@@ -108,27 +110,33 @@ def _outline(pixels: np.ndarray) -> Outlines:
     ground = fit_ground(cells)
     relief = relief_of(cells, ground)
     shadow = DEEPEST_SHADOW * cv2.mean(ground.level)[0] if relief.bright else 0
-    opposite = -max(shadow, 1.25 * relief.threshold)
-    matter = cv2.bitwise_not(relief.between(opposite, relief.threshold))
+    usual = relief.between(relief.threshold + 1, 256)
+    opposite = relief.between(-256, -max(shadow, 1.25 * relief.threshold) - 1)
+    matter = usual | opposite
     core = cv2.erode(matter, _CORE)
-    level, spread = (value.item() for value in cv2.meanStdDev(cells, mask=core))
-    layered = ground.rough or spread > MOST_SILHOUETTE_SPREAD * relief.contrast + ground.deviation
-    if not layered:
+    layered = ground.rough or is_uneven(cells, core, relief.contrast, ground)
+    if layered:
+        faint = max(ground.deviation, FAINTEST * relief.contrast)
+        belt = relief.between(-2 * faint, faint)
+    else:
         if cv2.countNonZero(core):
             # Halfway to the matter's own grey holds under any shading of the ground.
-            cut = cv2.convertScaleAbs(ground.level, alpha=1 - SILHOUETTE_LEVEL, beta=SILHOUETTE_LEVEL * level)
-            matter &= cv2.compare(cells, cut, cv2.CMP_GT if relief.bright else cv2.CMP_LT)
-        lit = pixels if relief.bright else cv2.bitwise_not(pixels)
-        outlines, belt = trace_silhouettes(lit, matter, CELL, relief.threshold), cv2.bitwise_not(matter)
-        outlines = outlines if relief.bright else _inverted(outlines)
+            grey = cv2.mean(cells, core)[0]
+            cut = cv2.convertScaleAbs(ground.level, alpha=1 - SILHOUETTE_LEVEL, beta=SILHOUETTE_LEVEL * grey)
+            usual &= cv2.compare(cells, cut, cv2.CMP_GT if relief.bright else cv2.CMP_LT)
+        belt, matter = ~(usual | opposite), usual | opposite
+    if ground.rough:
+        pieces = [trace_edges(pixels, 1.0, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS, FAINTEST * relief.contrast)]
     else:
-        box = (0, 0, columns, rows) if ground.rough else cv2.boundingRect(matter)
-        outlines = _trace_within(pixels, box, FAINTEST * relief.contrast)
-        level = max(ground.deviation, FAINTEST * relief.contrast)
-        belt = relief.between(-2 * level, level)
+        pieces = [trace_silhouettes(pixels, usual, CELL, relief.threshold, relief.bright)]
+        if cv2.countNonZero(opposite):
+            pieces.append(trace_silhouettes(pixels, opposite, CELL, relief.threshold, not relief.bright))
+        if layered:
+            inner = trace_edges(cells, 0.7, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS, FAINTEST * relief.contrast, core)
+            pieces.append(msgspec.structs.replace(inner, points=inner.points * CELL + np.float32((CELL - 1) / 2)))
     return msgspec.structs.replace(
-        outlines,
-        noise=outlines.noise or CELL * ground.deviation,
+        _joined(pieces),
+        noise=CELL * ground.deviation,
         bright=relief.bright,
         layered=layered,
         belt=np.packbits(belt, axis=1),
@@ -136,22 +144,15 @@ def _outline(pixels: np.ndarray) -> Outlines:
     )
 
 
-def _inverted(outlines: Outlines) -> Outlines:
-    """The outlines of the negative image."""
-    return msgspec.structs.replace(
-        outlines,
-        points=outlines.points[::-1].copy(),
-        normals=-outlines.normals[::-1],
-        contrast=outlines.contrast[::-1].copy(),
-        starts=outlines.starts[-1] - outlines.starts[::-1],
-        closed=outlines.closed[::-1].copy(),
-    )
+def is_uneven(image: np.ndarray, core: np.ndarray, contrast: float, ground: Ground) -> bool:
+    """Whether the matter in the mask `core` is of more than one grey."""
+    return cv2.meanStdDev(image, mask=core)[1].item() > MOST_SILHOUETTE_SPREAD * contrast + ground.deviation
 
 
-def _trace_within(pixels: np.ndarray, box_cells: tuple[int, ...], least_contrast: float) -> Outlines:
-    x, y, width, height = (CELL * value for value in box_cells)
-    margin = 8
-    left, top = max(x - margin, 0), max(y - margin, 0)
-    window = pixels[top : y + height + margin, left : x + width + margin]
-    edges = trace_edges(window, 1.0, 3.5, LEAST_CHAIN_POINTS, least_contrast=least_contrast)
-    return msgspec.structs.replace(edges, points=edges.points + np.array([left, top], np.float32))
+def _joined(pieces: list[Outlines]) -> Outlines:
+    if len(pieces) == 1:
+        return pieces[0]
+    names = ("points", "normals", "contrast", "closed")
+    arrays = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names}
+    counts = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)])
+    return msgspec.structs.replace(pieces[0], starts=counts.cumsum(dtype=np.int32), **arrays)

@@ -9,7 +9,7 @@ import numpy as np
 from pickapart.kernels import kernel
 from pickapart.records.outlines import Outlines
 
-REACH = 3
+REACH = 4
 """How many pixels from the mask's border the edge is looked for."""
 MARGIN = REACH + 3
 """The pixels that the search reads on either side of the border."""
@@ -20,17 +20,20 @@ LONGEST_GAP = 3
 """A chain goes on across so many border pixels without an edge, as at the tip of a sharp corner."""
 
 
-def trace_silhouettes(pixels: np.ndarray, mask: np.ndarray, zoom: int, least_contrast: float) -> Outlines:
-    """The outlines of the bright regions of a uint8 image, which `mask` marks at one cell to `zoom` pixels.
+def trace_silhouettes(
+    pixels: np.ndarray, mask: np.ndarray, zoom: int, least_contrast: float, bright: bool = True
+) -> Outlines:
+    """The outlines of the bright (or dark) regions of a uint8 image, which `mask` marks at one cell to `zoom` pixels.
 
     Chains run as those of `trace_edges` do, and are closed unless they meet the frame's border, which is no edge.
     """
     borders = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    return snap_borders(pixels, [border for border in borders if len(border) >= LEAST_POINTS], zoom, least_contrast)
+    borders = [border if bright else border[::-1] for border in borders if len(border) >= LEAST_POINTS]
+    return snap_borders(pixels, borders, zoom, least_contrast)
 
 
 def snap_borders(pixels: np.ndarray, borders: Sequence[np.ndarray], zoom: int, least_contrast: float) -> Outlines:
-    """The same, from the borders that `cv2.findContours` gives."""
+    """The same, from borders that run as `cv2.findContours` runs round bright regions."""
     cells = np.concatenate([*borders, np.empty((0, 1, 2), np.int32)]).reshape(-1, 2)
     ends = np.cumsum([0, *map(len, borders)])
     edges, kept = np.zeros((2, len(cells), 5), np.float32)
@@ -70,8 +73,7 @@ def _snap(
             in_row = abs(inward_x) >= abs(inward_y)
             sign = 1 if (inward_x if in_row else inward_y) > 0 else -1
             step_x, step_y = (sign, 0) if in_row else (0, sign)
-            x = cells[cell, 0] * zoom + (zoom - 1) * (inward_x < 0)
-            y = cells[cell, 1] * zoom + (zoom - 1) * (inward_y < 0)
+            x, y = cells[cell, 0] * zoom, cells[cell, 1] * zoom
             room_x, room_y = (MARGIN, 1) if in_row else (1, MARGIN)
             if not (room_x <= x < columns - room_x and room_y <= y < rows - room_y):
                 continue

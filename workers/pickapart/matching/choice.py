@@ -1,0 +1,74 @@
+"""Of the poses that compete for the same edges, choose the best: an edge belongs to one part."""
+
+import numpy as np
+
+from pickapart.matching.catalogue import Catalogue
+from pickapart.matching.compiled import entry, size, tiny
+from pickapart.matching.fitting import refine
+from pickapart.matching.poses import CHOSEN, DROPPED, OPEN, distance_between
+from pickapart.matching.scene import Scene
+from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, Search, claim, settle
+
+GHOST_PX = 8.0
+"""A second pose of a face this near the first is its shadow or its rim."""
+RESCUE_EVIDENCE = 8.0
+"""A pose that falls short by no more than this gets a second look, now that the frame's usual part is known."""
+
+
+@entry
+def choose(search: Search, scene: Scene, catalogue: Catalogue, least_evidence: float) -> None:
+    """Mark the best pose CHOSEN, give it its edges, and go on with what the others have left."""
+    if search.usual[0].scale:
+        _reconsider(search, scene, catalogue, least_evidence - RESCUE_EVIDENCE)
+    while True:
+        best, second = _best_two(search, least_evidence)
+        if best < 0:
+            return
+        pose = search.poses[best]
+        before, pose.beaten_by = pose.evidence, -1
+        settle(search, scene, catalogue, pose, np.int64(0), MOST_TOLERANCE_PX)
+        if pose.beaten_by >= 0 and pose.evidence < before / 2:
+            search.poses[pose.beaten_by].rival = max(search.poses[pose.beaten_by].rival, before)
+        if pose.evidence < min(second, before):
+            continue
+        pose.state = CHOSEN
+        claim(search, scene, catalogue, best)
+        for _ in range(2):
+            refine(scene, catalogue, pose, np.int64(1), search.usual[0].scale, search.matrix)
+        number = search.newest[pose.face]
+        while number >= 0:
+            other = search.poses[number]
+            if other.state == OPEN and distance_between(catalogue.faces[pose.face], pose, other) < GHOST_PX:
+                other.state = DROPPED
+            number = other.older
+
+
+@tiny
+def _reconsider(search: Search, scene: Scene, catalogue: Catalogue, least_evidence: float) -> None:
+    """Draw each pose to the usual scale, and try a loose one as snug as the usual part, in case stray edges hold it."""
+    usual, spare = search.usual[0], search.tally[0].poses
+    for number in range(spare):
+        pose = search.poses[number]
+        if pose.evidence < least_evidence:
+            continue
+        rounds = np.int64(2 * (abs(size(pose.zoom) - usual.scale) > 0.002))
+        settle(search, scene, catalogue, pose, rounds, MOST_TOLERANCE_PX)
+        if 2 * usual.roughness < min(pose.roughness, 0.3):
+            search.poses[spare] = pose
+            settle(search, scene, catalogue, search.poses[spare], np.int64(6), LEAST_TOLERANCE_PX)
+            if search.poses[spare].evidence > pose.evidence:
+                search.poses[number] = search.poses[spare]
+
+
+@tiny
+def _best_two(search: Search, least_evidence: float) -> tuple[int, float]:
+    """The open pose with most evidence, or -1, and the evidence of the next."""
+    best, most, second = -1, least_evidence, least_evidence
+    for number in range(search.tally[0].poses):
+        pose = search.poses[number]
+        if pose.state == OPEN and pose.evidence >= second:
+            if pose.evidence >= most:
+                best, most, second = number, pose.evidence, most
+            else:
+                second = pose.evidence
+    return best, second
