@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pickapart.fibers.claims import claim, claimed_share, no_claims
-from pickapart.fibers.ends import with_ends
+from pickapart.fibers.ends import ends_clear_of_border, with_ends
 from pickapart.fibers.field import Field
-from pickapart.fibers.profiles import Profile, measure
+from pickapart.fibers.profiles import Profile, measure, step_across
 from pickapart.fibers.runs import STEP, STRENGTH, length_of, smoothed, width_of
 
 LOG = []
@@ -25,44 +25,44 @@ class Candidate(NamedTuple):
 
 def complete(field: Field, run: np.ndarray) -> Candidate | None:
     width, shown = width_of(run), STEP * float(run[:, STRENGTH].sum())
-    if shown < max(6.0, 0.5 * width):
+    if shown < max(6, 0.5 * width):
         return None
     run = smoothed(run, int(6 + width / 2))
     profile = measure(field.image, run, field.noise)
     if field.crowded:
-        if profile.seen * len(run) * STEP < 1.5 * (width + 6) or profile.spread > 0.15 * width:
+        if profile.seen * len(run) * STEP < 2.9 * (width + 6) or profile.spread > 0.15 * width:
             return None
-        return Candidate(run, length_of(run), shown, profile, 2)
+        return Candidate(run, length_of(run), shown, profile, ends_clear_of_border(field.image, run))
     run, ends = with_ends(field.image, run)
     length = length_of(run)
-    if length < max(16.0, (2.8 if ends == 2 else 1.5) * profile.width):
+    if length < max(16, (2.8 if ends == 2 else 1.2) * profile.width):
         return None
     return Candidate(run, length, shown, profile, ends)
 
 
 def features(field, c, typical, usual):
     p = c.profile
-    rise = (p.weaker or p.stronger) / 2 + p.stronger / 2 + 1e-3
+    short = min(math.log(c.length / (p.width + 6)), 1.5) - 1.5
+    ratio = math.log(p.width / usual)
     return [
         1,
-        min(math.log(c.shown / (p.width + 6)), 2.5),
         math.log(c.shown / c.length),
-        min(math.log(rise / typical), -0.3),
-        min(math.log(rise / field.noise), 1.5),
         min(p.spread / p.width, 0.3),
         p.seen,
-        min(p.step, 1),
-        c.ends_in_field < 2,
-        min(math.log(p.width / usual), 0),
-        max(math.log(p.width / usual), 0),
-        min(math.log(c.length / (p.width + 6)), 1.5),
+        min(step_across(field.image, c.run), 1),
+        short,
+        short * (2 - c.ends_in_field),
+        min(abs(ratio), 1.2),
+        field.roughness - 1,
+        (field.roughness - 1) * min(abs(ratio), 1.2),
+        min(math.log((p.fall or typical) / typical) + 0.3, 0),
     ]
 
 
 def vet(field: Field, candidates: list[Candidate]) -> list[tuple[Candidate, float]]:
     if not candidates:
         return []
-    rises = np.array([(c.profile.weaker + c.profile.stronger) / 2 + 1e-3 for c in candidates])
+    rises = np.array([c.profile.fall + 1e-3 for c in candidates])
     weights = rises * [c.shown for c in candidates]
     typical = np.average(rises, weights=weights)
     usual = np.exp(np.average(np.log([c.profile.width for c in candidates]), weights=weights))
@@ -70,9 +70,7 @@ def vet(field: Field, candidates: list[Candidate]) -> list[tuple[Candidate, floa
     for c in sorted(candidates, key=lambda c: -c.shown * c.profile.width):
         f = features(field, c, typical, usual)
         odds = math.exp(np.dot(f, W))
-        if field.crowded:
-            odds = 1
-        if odds < 0.6 or claimed_share(claims, c.run) > 0.5:
+        if odds < (0.1 if field.crowded else 0.6) or claimed_share(claims, c.run) > 0.4:
             continue
         claim(claims, c.run, 0.8 * c.profile.width)
         LOG.append(f)
@@ -80,4 +78,4 @@ def vet(field: Field, candidates: list[Candidate]) -> list[tuple[Candidate, floa
     return vetted
 
 
-W = [0.68, -0.02, 1.99, 2.91, -1.49, -7.09, 1.03, -1.11, 0.71, 0.86, -0.75, 3.8]
+W = [5.12, 2.75, -3.33, 0.57, -1.52, 5.34, -3.93, -0.15, -0.77, -0.83, 1.08]

@@ -20,6 +20,12 @@ def with_ends(image: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, int]:
     return np.concatenate([head[::-1], run[1:-1], tail]), head_inside + tail_inside
 
 
+def ends_clear_of_border(image: np.ndarray, run: np.ndarray) -> int:
+    """How many ends of a run are more than its width from the border."""
+    rows, columns = image.shape
+    return sum(min(x, y, columns - 1 - x, rows - 1 - y) > width for x, y, width, _ in run[[0, -1]].tolist())
+
+
 @kernel
 def _follow(image: np.ndarray, tips: np.ndarray, end: int, known: float) -> tuple[np.ndarray, bool]:
     tip = tips[end]

@@ -10,7 +10,7 @@ from pickapart.fibers.claims import claim, no_claims
 from pickapart.fibers.greys import brightness_of
 from pickapart.fibers.growth import grow_pieces
 from pickapart.fibers.pieces import cut_into_pieces
-from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, resample, smoothed, width_of
+from pickapart.fibers.runs import STEP, WIDTH, resample, smoothed, width_of
 from pickapart.records.outlines import Outlines
 
 LOG = []
@@ -39,12 +39,10 @@ def survey(pixels: np.ndarray, outlines: Outlines) -> tuple[Field, list[np.ndarr
     traced = no_claims(image)
     for run in runs:
         claim(traced, run, 0.7 * width_of(run))
-    pieces, roughness = cut_into_pieces(image, runs, outlines.noise)
-    if 1.0:
-        pieces = grow_pieces(image, pieces, outlines.noise)
     stations = np.concatenate(runs)
     cover = STEP * stations[:, WIDTH].sum() / image.size
-    LOG.append((cover, STEP * len(stations) / image.size * 100, stations[:, STRENGTH].mean(), len(runs), roughness))
-    return Field(
-        image, outlines.noise, traced, roughness, bool(cover > 0.3 or STEP * len(stations) > 0.028 * image.size)
-    ), pieces
+    crowded = bool(cover > 0.3 or STEP * len(stations) > 0.028 * image.size)
+    pieces, roughness = cut_into_pieces(image, runs, outlines.noise, 1.8 if crowded else 3.0)
+    if 1.0:
+        pieces = grow_pieces(image, pieces, outlines.noise)
+    return Field(image, outlines.noise, traced, roughness, crowded), pieces

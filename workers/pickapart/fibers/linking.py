@@ -18,7 +18,7 @@ CHOICES = 6
 def link_runs(field: Field, runs: list[np.ndarray]) -> list[np.ndarray]:
     image, traced, roughness = field.image, field.traced, field.roughness
     tips = _tips_of(image, runs)
-    unlinked = 5.0 if field.crowded else 8.0
+    unlinked = 2.6 if field.crowded else 8.0
     for share, split in ((0.35, True), (0.45, True), (0.6, True), (0.8, False), (1, False), (1, False)):
         flat = tips.ravel()
         links, costs = np.empty((CHOICES * len(flat), 2), np.int64), np.empty(CHOICES * len(flat))
@@ -147,7 +147,7 @@ def _propose(
             ):
                 continue
             cost = _misfit(tips, first, second, roughness)
-            if cost < limit + 2:
+            if cost < limit + 3:
                 cost += _bareness(image, tips, first, second, traced, roughness)
             if cost < limit:
                 links[count, 0], links[count, 1], costs[count] = first, second, cost
@@ -163,28 +163,28 @@ def _misfit(tips: np.ndarray, first: int, second: int, roughness: float) -> floa
     middle = a.heading + turn / 2
     gap = (b.x - a.x) * math.cos(middle) + (b.y - a.y) * math.sin(middle)
     aside = (b.y - a.y) * math.cos(middle) - (b.x - a.x) * math.sin(middle)
-    if gap < -min(8 + width, 0.7 * min(a.length, b.length)) or abs(turn) > 2.2:
+    if gap < -min(8 + width, 0.7 * min(a.length, b.length)) or abs(turn) > 2.4:
         return np.inf
     gap = max(gap, 0.0)
-    slack = (0.25 + 0.02 * width) * roughness
+    slack = (0.25 + 0.02 * width) * roughness**1.0
     doubt = (5.0 * slack) ** 2 * (1 / (a.span + 2) ** 2 + 1 / (b.span + 2) ** 2)
     curvature = (a.curvature * a.span - b.curvature * b.span) / (a.span + b.span)
-    turn_variance = doubt + ((0.0021 * roughness) ** 2 + 0.25 * curvature**2) * (gap + width + 4) ** 2
+    turn_variance = doubt + ((0.0021 * roughness**1.4) ** 2 + 0.25 * curvature**2) * (gap + width + 4) ** 2
     aside_variance = (
         (2 * slack) ** 2
         + 0.25 * (a.width - b.width) ** 2
         + doubt * gap**2 / 4
-        + (0.0021 * roughness * gap**2 / 12) ** 2
+        + (0.0021 * roughness**1.4 * gap**2 / 12) ** 2
     )
     shape = (turn - curvature * gap) ** 2 / turn_variance + aside**2 / aside_variance
-    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.071 * roughness**2.0)) ** 2
+    widths = (math.log((a.width + 1) / (b.width + 1)) / (0.071 * roughness**1.6)) ** 2
     return (
         (4.0 + 2) / 2 * math.log(1 + shape / 4.0)
         + 1.5 * math.log(1 + widths / 2)
         + 1.0 * math.log(max(a.body - a.ground, 1e-3) / max(b.body - b.ground, 1e-3)) ** 2 / roughness
-        + 0.5 * turn * turn
+        + 0.5 * turn * turn / roughness**0.5
         + 0.35 * math.log(turn_variance * aside_variance / (0.05 * slack) ** 2 / 4)
-        + 0.25 * gap / (width + 6)
+        + 0.18 * gap / (width + 6)
         + 0.7 * gap / (min(a.length, b.length) + 4)
     )
 
@@ -203,4 +203,4 @@ def _bareness(
         bare += STEP * (min(max(1 - level / 0.5, 0.0), 1.0) if is_inside(image, x, y) else 1.0)
     support = claimed_share(traced, bridge) if len(bridge) > 1 else 1.0
     bare *= 1 - 0.7 * support
-    return 0.42 * bare * 16 / (8 + (a.width + b.width) / 2) - 0.7 * roughness * support**2
+    return 0.42 * bare * 16 / (8 + (a.width + b.width) / 2) - 0.7 * roughness**1.4 * support**2

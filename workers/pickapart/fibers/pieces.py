@@ -9,9 +9,11 @@ from pickapart.fibers.sides import FALL, PLACE, both_show, find_sides
 from pickapart.kernels import kernel
 
 
-def cut_into_pieces(image: np.ndarray, runs: list[np.ndarray], noise: float) -> tuple[list[np.ndarray], float]:
+def cut_into_pieces(
+    image: np.ndarray, runs: list[np.ndarray], noise: float, most: float
+) -> tuple[list[np.ndarray], float]:
     snapped = [_snap(run, find_sides(image, run), noise) for run in runs]
-    roughness = _roughness(runs, snapped)
+    roughness = min(_roughness(runs, snapped), most)
     pieces = []
     for run, (exact, firm, _) in zip(runs, snapped, strict=True):
         pieces += [resample(exact[a:b]) for a, b in _stretches(run, exact, firm, roughness).tolist()]
@@ -22,7 +24,8 @@ def _roughness(runs, snapped) -> float:
     wiggles, falls = np.concatenate([s[2] for s in snapped]).T
     if len(wiggles) < 20:
         return 1.0
-    return float(np.clip(2.4 * np.quantile(wiggles, 0.6, weights=falls, method="inverted_cdf"), 1, 3.0))
+    wiggle = np.quantile(wiggles, 0.6, weights=falls, method="inverted_cdf")
+    return float(np.clip(1 + 6.0 * (wiggle - 0.45), 1, 3.0))
 
 
 @kernel
@@ -69,8 +72,8 @@ def _stretches(run: np.ndarray, exact: np.ndarray, firm: np.ndarray, roughness: 
             clear += run[loose, STRENGTH]
             for column in range(3):
                 exact[loose, column] = run[loose, column]
-        long = STEP * (at - start) > (30.0 + 2 * run[start % len(run), WIDTH]) / roughness**2.0
-        if (long or at - start == len(run)) and clear > 0.4 * (at - start):
+        long = STEP * (at - start) > (42.0 + 2 * run[start % len(run), WIDTH]) / roughness**2.0
+        if (long or at - start == len(run)) and clear > 0.4 / roughness * (at - start):
             margin = 2 if roughness < 1.5 else 0
             for loose in range(start + margin * (start > 0), at - margin * (at < len(run))):
                 keep[loose] = True
@@ -82,8 +85,8 @@ def _stretches(run: np.ndarray, exact: np.ndarray, firm: np.ndarray, roughness: 
             before, after = max(at - arm, 0), min(at + arm, len(run) - 1)
             in_x, in_y = exact[at, X] - exact[before, X], exact[at, Y] - exact[before, Y]
             out_x, out_y = exact[after, X] - exact[at, X], exact[after, Y] - exact[at, Y]
-            straight = abs(in_x * out_y - in_y * out_x) <= math.tan(0.17 * roughness) * (in_x * out_x + in_y * out_y)
-            if straight and abs(math.log(exact[after, WIDTH] / exact[before, WIDTH])) < 0.35 * roughness**1.5:
+            straight = abs(in_x * out_y - in_y * out_x) <= math.tan(0.12 * roughness) * (in_x * out_x + in_y * out_y)
+            if straight and abs(math.log(exact[after, WIDTH] / exact[before, WIDTH])) < 0.49 * roughness**1.5:
                 continue
         first, stop = _steady_part(exact, start, at, roughness)
         if stop - first >= 3.0:

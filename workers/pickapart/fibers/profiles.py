@@ -7,74 +7,106 @@ import numpy as np
 
 from pickapart.fibers.greys import body_at, grey_at
 from pickapart.fibers.runs import WIDTH, X, Y, heading_at, quantile, width_of
-from pickapart.fibers.sides import FALL, PLACE, find_sides
+from pickapart.fibers.sides import FALL, PLACE, find_sides, outward
 from pickapart.kernels import kernel
+
+SHARPEST_PX = 0.95
+"""The blur that sampling and our own smoothing give a perfectly sharp image."""
+FOOT_PX = 5.0
+"""How far outside an edge its blur has died away."""
+RIM_PX, CORE_PX = 2.2, 6.0
+"""The depths inside an edge at which a rim and the core behind it are read."""
 
 
 class Profile(NamedTuple):
     width: float
+    """The median distance between the two edges, in pixels, where both show."""
     spread: float
-    weaker: float
-    stronger: float
-    blur: float
+    """The standard deviation of that distance, from its quartiles."""
     seen: float
-    step: float
+    """The share of the stations at which both edges show. If 0, `width` is that of the run, and the rest is 0 too."""
+    fall: float
+    """The steepness of the steeper edge, in grey levels a pixel."""
+    blur: float
+    """The standard deviation, in pixels, of the Gaussian that would soften a sharp edge as much."""
+    rims: float
+    """The sum, over both sides, of the share of the edge's height that is lost again between rim and core."""
 
 
 def measure(image: np.ndarray, run: np.ndarray, noise: float) -> Profile:
-    return Profile(*_summarise(image, run, find_sides(image, run), noise), _step_across(image, run))
-
-
-@kernel
-def _summarise(
-    image: np.ndarray, run: np.ndarray, sides: np.ndarray, noise: float
-) -> tuple[float, float, float, float, float, float]:
-    widths, weaker, stronger, blurs = np.empty(len(run)), np.empty(len(run)), np.empty(len(run)), np.empty(len(run))
-    for at in range(len(run)):
-        weaker[at] = min(sides[at, 0, FALL], sides[at, 1, FALL])
-        stronger[at] = max(sides[at, 0, FALL], sides[at, 1, FALL])
-    strong = quantile(stronger, 0.6)
-    least, count = max(0.4 * quantile(weaker, 0.75), 0.12 * strong, 0.4 * noise), 0
-    for at in range(len(run)):
-        steeper = int(sides[at, 1, FALL] > sides[at, 0, FALL])
-        if sides[at, 1 - steeper, FALL] > least:
-            widths[count], weaker[count] = sides[at, 0, PLACE] + sides[at, 1, PLACE], sides[at, 1 - steeper, FALL]
-            along_x, along_y = heading_at(run, at)
-            out_x, out_y = (2 * steeper - 1) * along_y, (1 - 2 * steeper) * along_x
-            x, y = run[at, X] + sides[at, steeper, PLACE] * out_x, run[at, Y] + sides[at, steeper, PLACE] * out_y
-            foot = grey_at(image, x, y) - grey_at(image, x + 5 * out_x, y + 5 * out_y)
-            blurs[count] = foot / sides[at, steeper, FALL] / math.sqrt(math.pi / 2)
-            count += 1
-    if count < 3 + 0.1 * len(run):
-        return width_of(run), 0.0, 0.0, strong, 0.0, count / len(run)
-    spread = (quantile(widths[:count], 0.75) - quantile(widths[:count], 0.25)) / 1.35
-    width, weak, blur = quantile(widths[:count], 0.5), quantile(weaker[:count], 0.5), quantile(blurs[:count], 0.5)
-    return width, spread, weak, strong, blur, count / len(run)
-
-
-def unblurred(width: float, blur: float) -> float:
-    """The width of a bar whose steepest places are `width` apart after a Gaussian blur."""
-    ratio = width / (2 * blur)
-    low, high = 0.3, ratio
-    for _ in range(12):
-        half = (low + high) / 2
-        low, high = (low, half) if ratio * math.tanh(ratio * half) < half else (half, high)
-    return blur * (low + high)
+    sides = find_sides(image, run)
+    readings = _read_stations(image, run, sides, noise)
+    if readings.shape[1] < 3 + 0.1 * len(run):
+        return Profile(width_of(run), 0, 0, 0, 0, 0)
+    widths, falls, blurs, rims = (np.ascontiguousarray(row) for row in readings)
+    spread = (quantile(widths, 0.75) - quantile(widths, 0.25)) / 1.35
+    seen = len(widths) / len(run)
+    return Profile(quantile(widths, 0.5), spread, seen, quantile(falls, 0.5), quantile(blurs, 0.5), quantile(rims, 0.5))
 
 
 def blur_of(profiles: list[Profile]) -> float:
-    return 1.15
+    """The blur of a field. Depth of focus and haloes only add to it, so the sharper fibers are believed."""
+    blurs = np.array([profile.blur for profile in profiles if profile.seen])
+    return max(1.1 * quantile(blurs, 0.5), SHARPEST_PX) if len(blurs) else SHARPEST_PX
+
+
+def diameter_of(profile: Profile, blur: float) -> float:
+    """The width, less what blur adds to it in two ways.
+
+    The edges of a bar of half width h run into each other, and are steepest at the p where p·tanh(p·h) = h, both
+    in units of the blur. And a rim, which in the limit is a thin line, is steepest one blur outside itself.
+    """
+    if not profile.seen:
+        return profile.width
+    steepest = profile.width / (2 * blur)
+    low, high = min(0.5, steepest), steepest  # a narrower bar only looks fainter
+    for _ in range(12):
+        half = (low + high) / 2
+        low, high = (low, half) if steepest * math.tanh(steepest * half) < half else (half, high)
+    return blur * (low + high - 1.0 * profile.rims)
 
 
 @kernel
-def _step_across(image: np.ndarray, run: np.ndarray) -> float:
-    """The usual difference between the ground on the two sides, over the fiber's height above the brighter."""
+def _read_stations(image: np.ndarray, run: np.ndarray, sides: np.ndarray, noise: float) -> np.ndarray:
+    """Width, fall, blur and rims, in rows, of the stations where neither a crossing nor a particle hides an edge."""
+    readings, count = np.empty((4, len(run))), 0
+    for at in range(len(run)):
+        readings[0, at] = min(sides[at, 0, FALL], sides[at, 1, FALL])
+        readings[1, at] = max(sides[at, 0, FALL], sides[at, 1, FALL])
+    least = max(0.4 * quantile(readings[0], 0.75), 0.12 * quantile(readings[1], 0.6), 0.4 * noise)
+    for at in range(len(run)):
+        if min(sides[at, 0, FALL], sides[at, 1, FALL]) <= least:
+            continue
+        width, steepest, blur, rims = sides[at, 0, PLACE] + sides[at, 1, PLACE], 0.0, 0.0, 0.0
+        core_depth = max(min(CORE_PX, width / 2), RIM_PX)
+        for side in range(2):
+            out_x, out_y = outward(run, at, side)
+            x, y = run[at, X] + sides[at, side, PLACE] * out_x, run[at, Y] + sides[at, side, PLACE] * out_y
+            foot = grey_at(image, x + FOOT_PX * out_x, y + FOOT_PX * out_y)
+            rim = grey_at(image, x - RIM_PX * out_x, y - RIM_PX * out_y)
+            core = grey_at(image, x - core_depth * out_x, y - core_depth * out_y)
+            rims += min(max((rim - core) / max(rim - foot, 2 * sides[at, side, FALL]), -0.1), 0.5)
+            if sides[at, side, FALL] > steepest:
+                steepest = sides[at, side, FALL]
+                blur = (grey_at(image, x, y) - foot) / steepest / math.sqrt(math.pi / 2)
+        readings[0, count], readings[1, count], readings[2, count], readings[3, count] = width, steepest, blur, rims
+        count += 1
+    return readings[:, :count]
+
+
+@kernel
+def step_across(image: np.ndarray, run: np.ndarray) -> float:
+    """The usual difference between the ground on the two sides, over the run's height above the brighter side.
+
+    It is near 0 for a fiber, and large for the bright edge of a plate or a grain.
+    """
     count = (len(run) + 1) // 2
     steps, heights = np.empty(count), np.empty(count)
-    for k in range(count):
-        along_x, along_y = heading_at(run, 2 * k)
-        x, y, width = run[2 * k, X], run[2 * k, Y], run[2 * k, WIDTH]
-        side_x, side_y = -(0.7 * width + 5) * along_y, (0.7 * width + 5) * along_x
+    for at in range(0, len(run), 2):
+        along_x, along_y = heading_at(run, at)
+        x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
+        side_x, side_y = -(0.7 * width + FOOT_PX) * along_y, (0.7 * width + FOOT_PX) * along_x
         left, right = grey_at(image, x + side_x, y + side_y), grey_at(image, x - side_x, y - side_y)
-        steps[k], heights[k] = left - right, body_at(image, x, y, along_x, along_y, width) - max(left, right)
+        steps[at // 2] = left - right
+        heights[at // 2] = body_at(image, x, y, along_x, along_y, width) - max(left, right)
     return abs(quantile(steps, 0.5)) / max(quantile(heights, 0.6), 1e-6)

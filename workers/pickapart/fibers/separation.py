@@ -8,7 +8,7 @@ import numpy as np
 from pickapart.fibers.candidates import Candidate, complete, vet
 from pickapart.fibers.field import survey
 from pickapart.fibers.linking import link_runs
-from pickapart.fibers.profiles import blur_of, unblurred
+from pickapart.fibers.profiles import blur_of, diameter_of
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import Fiber, FiberFindings
 from pickapart.records.frame import Region
@@ -59,7 +59,7 @@ def _fiber(candidate: Candidate, confidence: float, blur: float, corner: np.ndar
     line = cv2.approxPolyDP(points, LINE_TOLERANCE_PX, closed=False)[:, 0] + corner
     steps = np.diff(line, axis=0).view(complex)
     doubled = (steps * steps / np.abs(steps).clip(1e-9)).sum()  # so that opposite directions add up
-    diameter = unblurred(candidate.profile.width, blur)
+    diameter = diameter_of(candidate.profile, blur)
     return Fiber(
         centerline=[(x, y) for x, y in line.round(2).tolist()],
         length_px=candidate.length,

@@ -17,13 +17,18 @@ def find_sides(image: np.ndarray, run: np.ndarray) -> np.ndarray:
     """(stations, 2, 2): the edge on the right, then the left, as seen going along the run. Zeros where there is none."""
     sides = np.empty((len(run), 2, 2))
     for at in range(len(run)):
-        along_x, along_y = heading_at(run, at)
         half = run[at, WIDTH] / 2
         for side in range(2):
-            out_x, out_y = (2 * side - 1) * along_y, (1 - 2 * side) * along_x
+            out_x, out_y = outward(run, at, side)
             place, fall = find_edge(image, run[at, X], run[at, Y], out_x, out_y, half, 1.5 + 0.12 * half)
             sides[at, side, PLACE], sides[at, side, FALL] = place, fall
     return sides
+
+
+@kernel
+def outward(run: np.ndarray, at: int, side: int) -> tuple[float, float]:
+    along_x, along_y = heading_at(run, at)
+    return (2 * side - 1) * along_y, (1 - 2 * side) * along_x
 
 
 @kernel
