@@ -136,3 +136,13 @@ def test_slimming_keeps_a_fibers_ends_and_course():
     assert len(kept.centerline) < 100
     assert distance_to_curve(loop, np.array(kept.centerline)).max() < 1
     assert curve_length(np.array(kept.centerline)) == pytest.approx(curve_length(loop), rel=0.002)
+
+
+def test_the_border_loss_is_the_share_of_ends_with_too_little_fiber_in_view():
+    random = np.random.default_rng(0)
+    ends, angles = random.uniform(0, 100, (200_000, 2)), random.uniform(0, 2 * np.pi, 200_000)
+    five_um_on = ends + 5 * np.column_stack([np.cos(angles), np.sin(angles)])
+    lost = np.mean((abs(five_um_on - 50) > 50).any(axis=1))
+    sample = sample_of(field_result("a.tif", [fiber(20, ends=1)]))
+    assert sample.border_loss == pytest.approx(lost, rel=0.03)
+    assert sample.cautions[0].endswith("about 6% low (those seen would add ½).")

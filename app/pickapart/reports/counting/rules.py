@@ -38,6 +38,11 @@ class Rules(NamedTuple):
     thin_um: float = 0
     """A fiber that meets the limits but is thinner than this is listed apart."""
 
+    @property
+    def shortest_um(self) -> float:
+        floors = (limit.value for limit in self.limits if limit.measure == "length" and limit.comparison in ">≥")
+        return max(floors, default=0)
+
     def broken(self, length: float, diameter: float) -> list[Limit]:
         return [limit for limit in self.limits if not limit.admits(length, diameter)]
 

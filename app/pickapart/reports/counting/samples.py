@@ -21,6 +21,7 @@ from pickapart.reports.counting.statistics import (
     weigh_orientation,
 )
 
+NOTABLE_LOSS = 0.01
 COARSE_PIXEL_UM = 0.25  # a fiber of 0.2 µm fills less than a larger pixel
 
 
@@ -55,6 +56,7 @@ class Sample:
 
     name: str
     fields: list[CountedField]
+    rules: Rules
     filter_area_mm2: float | None
     air_volume_m3: float | None
 
@@ -87,6 +89,16 @@ class Sample:
         if self.per_mm2 and self.filter_area_mm2 and self.air_volume_m3:
             return self.per_mm2.scaled(self.filter_area_mm2 / self.air_volume_m3)
         return None
+
+    @property
+    def border_loss(self) -> float:
+        """The expected share of countable fibers' ends with too little of their fiber in view to meet the rules.
+
+        For straight fibers lying at random it is Buffon's chance that a needle of the shortest length crosses a border.
+        """
+        sides = [(field.result.region, field.result.pixel_size_um) for field in self.counted]
+        border_mm = sum(2 * (region[2] + region[3]) * size / 1000 for region, size in sides if region and size)
+        return min(border_mm * self.rules.shortest_um / 1000 / (np.pi * self.area_mm2), 1) if self.counted else 0
 
     @cached_property
     def unit(self) -> str:
@@ -124,13 +136,15 @@ class Sample:
         crowded = sum(bool(each.result.crowded) and not each.unusable for each in self.left_out)
         coarse = sum((field.result.pixel_size_um or 0) > COARSE_PIXEL_UM for field in self.counted)
         thin, unseen = self.total("thin_weight"), self.total("unseen_weight")
+        cut = f"expect the result to be about {self.border_loss:.0%} low"
+        cut += f" (those seen would add {halves(unseen)})" if unseen else ""
         too_large = self.area_mm2 > (self.filter_area_mm2 or np.inf)
         cautions = [
             unscaled and f"Fields with no pixel size, measured in pixels and under no rule: {unscaled}.",
             crowded and self.counted and f"Crowded fields left out, which makes the result too low: {crowded}.",
             coarse and f"Fields with pixels over {COARSE_PIXEL_UM} µm, where thin fibers can be missed: {coarse}.",
             thin and f"Too thin to count, and listed apart: {halves(thin)} ({figure(thin / self.area_mm2)} per mm²).",
-            unseen and f"Fibers that are too short in view but cross a border could add {halves(unseen)} to the count.",
+            self.border_loss > NOTABLE_LOSS and f"Fibers cut short by a border do not count: {cut}.",
             too_large and "The fields cover more than the filter's area: check it, and the pixel size.",
         ]
         return [caution for caution in cautions if isinstance(caution, str)]
@@ -140,7 +154,7 @@ def count_samples(fields: list[Field], rules: Rules, sampling: Sampling) -> list
     """`fields` are in the order of their samples."""
     sampling.check_names({field.sample for field in fields})
     return [
-        Sample(name, [_count_field(field, rules) for field in group], *sampling.of(name))
+        Sample(name, [_count_field(field, rules) for field in group], rules, *sampling.of(name))
         for name, group in itertools.groupby(fields, lambda field: field.sample)
     ]
 
