@@ -33,7 +33,7 @@ from pickapart.picking import Picker
 from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
-from pickapart.simulation.belt import PLAIN, catalogue, draw_scene, random_scene, write_models
+from pickapart.simulation.belt import Mix, catalogue, draw_scene, random_scene, write_models
 from pickapart.simulation.belt.heaps import scatter
 from pickapart.simulation.rig import SQUARE_MM, Rig
 from service import POOLS, SIZE, Service, wait_until
@@ -59,6 +59,7 @@ def steps() -> None:
     for count, size in (3, SIZE), (15, (1280, 1024)):
         frames = [random_scene(SHAPES, seed, count, size).pixels for seed in range(20)]
         outlines = [analyser.steps.segment(Picture(Frame(source="", captured_at=datetime.now(UTC)), f)) for f in frames]
+        whole = median_ms(analyse(analyser, frames))
         picks = statistics.median(least_ms(picker.add_picks, finder.match(each).parts, each) for each in outlines)
         print_row(
             [f"{count} parts, {size[0]}×{size[1]}", f"{median_ms(analyse(analyser, frames)):.2f}", f"{picks:.3f}"]
@@ -74,7 +75,7 @@ class Loop(FileSource):
     """A video of a belt whose three parts come round again and again, 30 frames to a second."""
 
     def __init__(self) -> None:
-        laid = scatter(SHAPES, np.random.default_rng(0), 3, SIZE, PLAIN)
+        laid = scatter(SHAPES, np.random.default_rng(0), 3, SIZE, Mix())
         laid += [part._replace(x=part.x - SIZE[0]) for part in laid]
         travels = np.linspace(0, SIZE[0], LOOP_FRAMES, endpoint=False)
         self._scenes = [draw_scene(laid, SIZE, travel_px=travel).pixels for travel in travels]

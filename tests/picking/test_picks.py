@@ -1,11 +1,14 @@
+import cv2
 import numpy as np
 import pytest
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pickapart.config.matching import MatchSettings
 from pickapart.config.recipe import Recipe
+from pickapart.matching import teach_shape
 from pickapart.picking import Picker, grip_of
 from pickapart.records.errors import UsageError
 from pickapart.segmentation.parts import outline_parts
@@ -66,6 +69,17 @@ def test_front_light_shows_which_part_is_on_top_and_back_light_does_not():
     assert (lower.free, lower.below, lower.room) == (False, (1,), False)
     for index, pick in enumerate(picks_in(draw_scene(crossed))):
         assert (pick.free, pick.touches, pick.above) == (False, (1 - index,), ())
+
+
+def test_a_thing_wholly_on_a_part_keeps_it_from_being_free_unless_it_was_taught_with_it():
+    scene = draw_scene([Placement(SHAPES["bracket"], 320, 240, scale=2)])
+    (truth,), (pick,) = scene.parts, picks_in(scene)
+    marked = cv2.circle(scene.pixels.copy(), (round(pick.x), round(pick.y)), 16, 130, -1, cv2.LINE_AA)
+    (covered,) = picks_in(scene._replace(pixels=marked))
+    assert pick.free and covered.touches_unknown and not covered.free
+    taught = Picker({"bracket": teach_shape("bracket", marked)}, pictures={"bracket": marked})
+    part = replace(as_part(truth), transform=((1, 0, 0), (0, 1, 0)))
+    assert taught.add_picks([part], outline_parts(marked))[0].pick.free
 
 
 @pytest.mark.parametrize("is_known", [True, False])

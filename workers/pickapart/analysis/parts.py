@@ -36,17 +36,13 @@ class PartSteps:
 
     @cached_property
     def finder(self) -> Any:
-        if self._plan:
-            pictures = {name: model.pixels for name, model in self._plan_models.items()}
-        else:
-            pictures = model_pictures(self.recipe.models, self.recipe.pixel_size_um)
         if self.recipe.method == "default":
             from pickapart.matching import PartFinder
 
-            return PartFinder(pictures, self._settings)
+            return PartFinder(self._pictures, self._settings)
         from pickapart.matching.published import PublishedFinder
 
-        return PublishedFinder(pictures, self.recipe.method, self.recipe.published)
+        return PublishedFinder(self._pictures, self.recipe.method, self.recipe.published)
 
     @cached_property
     def shapes(self) -> dict[str, Shape]:
@@ -79,7 +75,13 @@ class PartSteps:
         from pickapart.picking import Picker
 
         border = self._plan.from_frame(border_of(self._region)) if self._plan else None
-        return Picker(self.finder.shapes, self.recipe.gripper_px(), border)
+        return Picker(self.finder.shapes, self.recipe.gripper_px(), border, self._pictures)
+
+    @cached_property
+    def _pictures(self) -> dict[str, np.ndarray]:
+        if self._plan:
+            return {name: model.pixels for name, model in self._plan_models.items()}
+        return model_pictures(self.recipe.models, self.recipe.pixel_size_um)
 
     @cached_property
     def _plan_models(self) -> dict[str, PlanModel]:

@@ -6,24 +6,36 @@ import numpy as np
 from msgspec.structs import replace
 
 from pickapart.picking.grips import catalogue_of
-from pickapart.picking.survey import IS_ABOVE, PLACED, TOUCHES, Evidence, survey
+from pickapart.picking.lookups import PLACED, Evidence
+from pickapart.picking.survey import IS_ABOVE, TOUCHES, survey
 from pickapart.records.outlines import CELL, Outlines
 from pickapart.records.parts import Part
 from pickapart.records.picking import Pick
 from pickapart.records.shape import Shape
+from pickapart.segmentation.parts import outline_parts
 
+LEAST_MARKS = 60  # edge points within a part: round an object 20 px across
 _NO_MATTER = np.zeros((0, 0), np.uint8)
-_REPORTED = ["x", "y", "clearance", "in_view", "is_whole", "touches_unknown"]
+_REPORTED = ["x", "y", "clearance", "in_view", "is_whole", "touches_unknown", "marks"]
 
 
 class Picker:
-    """Threads may share one. `border` runs around what the camera sees, where that is less than the frame."""
+    """Threads may share one.
+
+    `border` runs around what the camera sees, where that is less than the frame. `pictures` are those that the shapes
+    were taught from: marks that they show on a part are not taken for something that lies on it.
+    """
 
     def __init__(
-        self, shapes: Mapping[str, Shape], gripper_px: float | None = None, border: np.ndarray | None = None
+        self,
+        shapes: Mapping[str, Shape],
+        gripper_px: float | None = None,
+        border: np.ndarray | None = None,
+        pictures: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         self._indices = {name: index for index, name in enumerate(shapes)}
-        self._catalogue, self._gripper_px, self._view = catalogue_of(list(shapes.values())), gripper_px, border
+        self._catalogue, self._gripper_px, self._border = catalogue_of(list(shapes.values())), gripper_px, border
+        self._pictures, self._own_marks = pictures or {}, dict[str, int]()
 
     def warm(self) -> None:
         points = np.zeros((0, 2), np.float32)
@@ -37,7 +49,8 @@ class Picker:
         if not parts:
             return []
         left, top, _, _ = outlines.region
-        placed, pairs = self._survey(parts, outlines)
+        poses = [(*part.transform[0], *part.transform[1], self._indices[part.model]) for part in parts]
+        placed, pairs = self._survey(np.array(poses, float), outlines)
         touches: list[list[int]] = [[] for _ in parts]
         above: list[list[int]] = [[] for _ in parts]
         below: list[list[int]] = [[] for _ in parts]
@@ -46,8 +59,10 @@ class Picker:
             if pairs[IS_ABOVE, one, other]:
                 above[one].append(other)
                 below[other].append(one)
-        picks = [
-            Pick(
+        picks = []
+        for one, (x, y, clearance, in_view, is_whole, touches_unknown, marks) in enumerate(placed[_REPORTED].tolist()):
+            touches_unknown = touches_unknown or (marks > LEAST_MARKS and marks > 2 * self._marks_of(parts[one].model))
+            pick = Pick(
                 x=round(x + left, 3),
                 y=round(y + top, 3),
                 rank=0,
@@ -60,24 +75,28 @@ class Picker:
                 clearance_px=round(clearance, 1),
                 room=None if self._gripper_px is None else clearance >= self._gripper_px / 2,
             )
-            for one, (x, y, clearance, in_view, is_whole, touches_unknown) in enumerate(placed[_REPORTED].tolist())
-        ]
+            picks.append(pick)
         for rank, one in enumerate(sorted(range(len(parts)), key=lambda one: _drawbacks(picks[one])), 1):
             picks[one] = replace(picks[one], rank=rank)
         return [replace(part, pick=pick) for part, pick in zip(parts, picks, strict=True)]
 
-    def _survey(self, parts: Sequence[Part], outlines: Outlines) -> tuple[np.ndarray, np.ndarray]:
+    def _marks_of(self, model: str) -> int:
+        if model in self._pictures and model not in self._own_marks:
+            as_taught = np.array([(1, 0, 0, 0, 1, 0, self._indices[model])], float)
+            self._own_marks[model] = int(self._survey(as_taught, outline_parts(self._pictures[model]))[0]["marks"][0])
+        return self._own_marks.get(model, 0)
+
+    def _survey(self, poses: np.ndarray, outlines: Outlines) -> tuple[np.ndarray, np.ndarray]:
         left, top, width, height = outlines.region
-        poses = np.array([(*part.transform[0], *part.transform[1], self._indices[part.model]) for part in parts], float)
         if left or top:
             poses[:, [2, 5]] -= left, top
-        if self._view is None:
+        if self._border is None:
             border = np.array([(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)], float)
         else:
-            border = self._view - (left, top)
+            border = self._border - (left, top)
         matter = _NO_MATTER if outlines.matter is None else outlines.matter
         edges = np.zeros((height // CELL + 1, width // CELL + 1), np.uint8)
-        placed, pairs = np.zeros(len(parts), PLACED), np.zeros((4, len(parts), len(parts)), np.int32)
+        placed, pairs = np.zeros(len(poses), PLACED), np.zeros((4, len(poses), len(poses)), np.int32)
         survey(
             self._catalogue,
             poses,

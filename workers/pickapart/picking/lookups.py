@@ -1,0 +1,73 @@
+"""The frame and its placed parts as the survey holds them, and what lies at a point."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pickapart.kernels import kernel
+from pickapart.records.outlines import CELL
+
+SHADOW_PX = 6.0  # beyond the slack: an edge that keeps this near a part is taken for its shadow or its side
+DIRECTIONS = 8  # in half a turn
+FAR = 1e9
+
+PLACED = np.dtype(
+    [(name, np.float64) for name in ("x", "y", "clearance", "reach", "scale", "slack", "step_px")]
+    + [(name, np.float64) for name in ("ux", "uy", "u0", "vx", "vy", "v0")]
+    + [(name, np.int64) for name in ("first_cell", "columns", "rows", "in_view", "is_whole", "touches_unknown")]
+    + [("marks", np.int64)]
+)
+"""A part in the frame. (x, y) is its pick point, and u and v lead from the frame to the cells of its model's map.
+
+`marks` counts the points of strong edges that lie within it and on no outline.
+"""
+
+
+class Evidence(NamedTuple):
+    """The frame. All is relative to the corner of the region that was segmented."""
+
+    points: np.ndarray
+    normals: np.ndarray
+    contrast: np.ndarray
+    starts: np.ndarray
+    matter: np.ndarray
+    """Packed bits, a cell each. Empty where the ground cannot be told from objects."""
+    edges: np.ndarray
+    """uint8 zeros, a cell each, to be filled with a bit for each direction in which an edge runs there."""
+    border: np.ndarray
+    """(n, 2): a polygon around what the camera sees."""
+
+
+@kernel
+def cell_of(coordinate: float) -> int:
+    return math.floor((coordinate + 0.5) / CELL)
+
+
+@kernel
+def direction_bit(x: float, y: float) -> int:
+    """The bit for a normal, whichever way along it points. x / (|x| + |y|) stands in for the angle."""
+    share = x / (abs(x) + abs(y) + 1e-9)
+    return 1 << (int((1 + (share if y > 0 else -share)) * (DIRECTIONS / 2) + 0.5) % DIRECTIONS)
+
+
+@kernel
+def edges_at(edges: np.ndarray, x: float, y: float) -> int:
+    row, column = cell_of(y), cell_of(x)
+    return edges[row, column] if 0 <= row < edges.shape[0] and 0 <= column < edges.shape[1] else 0
+
+
+@kernel
+def is_matter(matter: np.ndarray, x: float, y: float) -> bool:
+    row, column = cell_of(y), cell_of(x)
+    is_known = 0 <= row < matter.shape[0] and 0 <= column < 8 * matter.shape[1]
+    return is_known and matter[row, column >> 3] & (128 >> (column & 7)) != 0
+
+
+@kernel
+def distance_from(part: Any, distances: np.ndarray, x: float, y: float) -> float:
+    """From a part's outline in the frame's pixels, negative on the part. Only short ones are exact."""
+    column, row = part.ux * x + part.uy * y + part.u0, part.vx * x + part.vy * y + part.v0
+    if not (0 <= column < part.columns and 0 <= row < part.rows):
+        return FAR
+    return distances[part.first_cell + int(row) * part.columns + int(column)] * part.step_px
