@@ -32,7 +32,7 @@ SERVER_WAIT_S = 10.0
 READY_WAIT_S = 60.0
 """Producers start when the pools and the recorder are ready, or after this long."""
 MAX_DEFAULT_POOL = 8
-"""A worker takes about 150 MB, and eight keep up with one producer."""
+"""A worker takes about 200 MB, and eight keep up with one producer."""
 
 
 def pool_sizes(config: Config) -> dict[Stage, int]:

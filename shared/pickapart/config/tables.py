@@ -55,6 +55,8 @@ def _parse(text: str) -> dict[str, Any]:
 
 
 def _advice(line: str) -> str:
+    if line.startswith("```"):
+        return "; remove the lines of ``` that were copied with the example"
     if "\\" in line:
         return f"; {BACKSLASH_ADVICE}"
     if re.search("[“”‘’„]", line):
