@@ -1,6 +1,7 @@
 import os
 import signal
 import sqlite3
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -175,3 +176,19 @@ def test_an_observer_can_fetch_pixels_and_its_fault_loses_nothing(rig):
     rig.add_files(range(3))
     rig.work(), rig.record(observers=[observer]), rig.produce().result()
     assert sorted(seen) == numbers_in(rig.results()) == [0, 1, 2]
+
+
+def test_the_metrics_count_what_is_stored_and_each_is_documented(rig):
+    rig.add_files(range(3)), rig.add_files([3], Cue.REFUSE)
+    rig.work()
+    recorder = rig.record()
+    rig.produce().result(), rig.produce(folder=rig.folder / "no-journal").result(), recorder.stop()
+    value = rig.metrics.registry.get_sample_value
+    assert [value("pickapart_frames_total", {"feed": "files", "status": each}) for each in ("ok", "failed")] == [3, 1]
+    assert value("pickapart_detections_total", {"feed": "files", "model": "fiber"}) == 3
+    assert value("pickapart_confidence_sum", {"feed": "files"}) == pytest.approx(2.7)
+    assert value("pickapart_stage_seconds_count", {"stage": "fibers"}) == 3
+    assert 0 < value("pickapart_frame_latency_seconds_sum", {"feed": "files"}) < 1000  # not from the files' own time
+    reference = (Path(__file__).parents[2] / "docs/reference/metrics.md").read_text()
+    names = [family.name for family in rig.metrics.registry.collect() if family.name.startswith("pickapart_")]
+    assert len(names) > 10 and [name for name in names if f"`{name}" not in reference] == []
