@@ -39,7 +39,7 @@ from pickapart.simulation.rig import SQUARE_MM, Rig
 from service import POOLS, SIZE, Service, wait_until
 
 SHAPES = catalogue()
-LOOP_FRAMES, ROUNDS = 60, 2
+LOOP_FRAMES = 60
 
 
 def least_ms(work: Callable[..., object], *arguments: object) -> float:
@@ -61,9 +61,7 @@ def steps() -> None:
         outlines = [analyser.steps.segment(Picture(Frame(source="", captured_at=datetime.now(UTC)), f)) for f in frames]
         whole = median_ms(analyse(analyser, frames))
         picks = statistics.median(least_ms(picker.add_picks, finder.match(each).parts, each) for each in outlines)
-        print_row(
-            [f"{count} parts, {size[0]}×{size[1]}", f"{median_ms(analyse(analyser, frames)):.2f}", f"{picks:.3f}"]
-        )
+        print_row([f"{count} parts, {size[0]}×{size[1]}", f"{whole:.2f}", f"{picks:.3f}"])
     rig = Rig(tilt_deg=0, barrel=0)  # so that both ways find the same parts
     calibration = fit_boards([find_board(rig.board())], rig.size, SQUARE_MM).calibration  # type: ignore[list-item]
     frames = [rig.view(random_scene(SHAPES, seed, 3)) for seed in range(20)]
@@ -133,9 +131,9 @@ def service() -> None:
             "and tracking": (replace(feed, track=True), picking),
             "and MQTT and TCP": (replace(feed, track=True, publish=outputs), picking),
         }
-        rounds = np.mean([[measure(*case, source) for case in cases.values()] for _ in range(ROUNDS)], axis=0)
+        rows = [measure(*case, source) for case in cases.values()]
     print_header("Service", "Frames a second", "Of the row above", "CPU a frame, ms")
-    for name, (rate, cost), (before, _) in zip(cases, rounds, [rounds[0], *rounds], strict=False):
+    for name, (rate, cost), (before, _) in zip(cases, rows, [rows[0], *rows], strict=False):
         print_row([name, f"{rate:.0f}", f"{rate / before:.0%}", f"{cost:.2f}"])
 
 

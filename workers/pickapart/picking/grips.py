@@ -13,7 +13,7 @@ from pickapart.records.shape import Shape
 MOST_CELLS = 400  # along a map's side; a larger model gets larger cells
 MARGIN_CELLS = 10
 STEPS_A_CELL = 4  # distances are stored as int8, in these steps
-SAMPLE_STEP_PX = 1.5  # under the side of a cell of matter, so that a wire cannot pass between two samples
+SAMPLE_STEP_PX = 2.5  # four to the longest gap that an outline may have
 ROOMY = 0.85  # of the widest circle's radius: among such places, the nearest to the centroid balances best
 
 MODEL = np.dtype(

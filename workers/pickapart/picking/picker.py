@@ -14,7 +14,7 @@ from pickapart.records.picking import Pick
 from pickapart.records.shape import Shape
 from pickapart.segmentation.parts import outline_parts
 
-LEAST_MARKS = 60  # edge points within a part: round an object 20 px across
+LEAST_MARKS_PX = 70  # of edges within a part: round an object 20 px across
 _NO_MATTER = np.zeros((0, 0), np.uint8)
 _REPORTED = ["x", "y", "clearance", "in_view", "is_whole", "touches_unknown", "marks"]
 
@@ -35,7 +35,7 @@ class Picker:
     ) -> None:
         self._indices = {name: index for index, name in enumerate(shapes)}
         self._catalogue, self._gripper_px, self._border = catalogue_of(list(shapes.values())), gripper_px, border
-        self._pictures, self._own_marks = pictures or {}, dict[str, int]()
+        self._pictures, self._own_marks = pictures or {}, dict[str, float]()
 
     def warm(self) -> None:
         points = np.zeros((0, 2), np.float32)
@@ -61,7 +61,9 @@ class Picker:
                 below[other].append(one)
         picks = []
         for one, (x, y, clearance, in_view, is_whole, touches_unknown, marks) in enumerate(placed[_REPORTED].tolist()):
-            touches_unknown = touches_unknown or (marks > LEAST_MARKS and marks > 2 * self._marks_of(parts[one].model))
+            touches_unknown = touches_unknown or (
+                marks > LEAST_MARKS_PX and marks > 2 * self._marks_of(parts[one].model)
+            )
             pick = Pick(
                 x=round(x + left, 3),
                 y=round(y + top, 3),
@@ -80,10 +82,10 @@ class Picker:
             picks[one] = replace(picks[one], rank=rank)
         return [replace(part, pick=pick) for part, pick in zip(parts, picks, strict=True)]
 
-    def _marks_of(self, model: str) -> int:
+    def _marks_of(self, model: str) -> float:
         if model in self._pictures and model not in self._own_marks:
             as_taught = np.array([(1, 0, 0, 0, 1, 0, self._indices[model])], float)
-            self._own_marks[model] = int(self._survey(as_taught, outline_parts(self._pictures[model]))[0]["marks"][0])
+            self._own_marks[model] = float(self._survey(as_taught, outline_parts(self._pictures[model]))[0]["marks"][0])
         return self._own_marks.get(model, 0)
 
     def _survey(self, poses: np.ndarray, outlines: Outlines) -> tuple[np.ndarray, np.ndarray]:

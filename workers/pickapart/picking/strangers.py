@@ -11,7 +11,7 @@ from pickapart.records.outlines import CELL
 
 JUNCTION_PX = 3.0  # beyond the slack: a traced edge stops this short of one that it meets
 RUN_ON = 8  # points by which a strange edge is followed past its end, where it may only be crossing another outline
-GLINT = 20  # points: an edge within a part that is no longer is a glint or a scratch
+GLINT_PX = 25.0  # an edge within a part that is no longer is a glint or a scratch
 FAINT = 0.4  # of the contrast of the parts' outlines: a fainter edge is texture, unless it borders matter
 
 
@@ -65,8 +65,11 @@ def _mind_stretch(
         if first <= index < end and distance > 0:
             least, farthest = min(least, (x - part.x) ** 2 + (y - part.y) ** 2), max(farthest, distance)
         deepest = min(deepest, distance)
-    if deepest < -part.slack - SHADOW_PX and end - first > GLINT:
-        part.marks += end - first
+    if deepest < -part.slack - SHADOW_PX:
+        length = 0.0
+        for index in range(first + 1, end):
+            length += math.hypot(points[index, 0] - points[index - 1, 0], points[index, 1] - points[index - 1, 1])
+        part.marks += length if length > GLINT_PX else 0.0
     if farthest > part.slack + SHADOW_PX:
         part.clearance = math.sqrt(least)
         part.touches_unknown |= nearest <= part.slack + JUNCTION_PX
