@@ -2,11 +2,11 @@
 
 Two touching fibers can look exactly like one wide fiber. What gives them away is that they end in different places:
 
-    ------------------------------
-      one fiber goes on  .  .  .      <- the seam is where its free side leads
-    ------------+
-                | the other ends
-                +-----------------
+    --------------------------------------
+      one goes on alone, .  .  .  .  .  .     the seam is where its free side leads
+    -------------------+
+                       |  the other ends
+                       +------------------
 """
 
 import math
@@ -14,85 +14,90 @@ import math
 import numpy as np
 
 from pickapart.fibers.greys import grey_at
-from pickapart.fibers.runs import WIDTH, X, Y, heading_at
+from pickapart.fibers.runs import WIDTH, X, Y, heading_at, helper
+from pickapart.fibers.sides import PITCH
+from pickapart.fibers.tips import Tip, contrast_of
 from pickapart.kernels import kernel
 
-PITCH = 0.5
+NARROWEST_STRAND_PX = 3.5
+MOST_SCATTER_PX = 0.5
+"""A ragged fiber frays and tapers by itself, so only smooth ones are split."""
+SOLID = 0.45
+"""The share of a fiber's contrast above which there is fiber. A bundle is solid all across: a pair of rims is not."""
+MARGIN = 6
+"""Samples on each side of the bundle."""
+LOOK_AHEAD_PX = 28
+FLUSH_PX = 1.3
+"""The strand that goes on keeps the bundle's edge to within this."""
 
 
 def split_bundles(image: np.ndarray, runs: list[np.ndarray], tips: np.ndarray) -> list[np.ndarray]:
+    """The runs, each bundle replaced by the strand that goes on alone and by the rest, which may be a bundle still."""
     strands = []
-    flat = tips.ravel()
-    for index, run in enumerate(runs):
-        seam = _find_seam(image, flat, 2 * index) or -_find_seam(image, flat, 2 * index + 1)
-        strands += (
-            [_strand(run, seam), _strand(run, -math.copysign(tips[index, 0]["width"], seam) + seam)] if seam else [run]
-        )
+    for run, width, seam in zip(runs, tips["width"][::2].tolist(), _find_seams(image, tips).tolist(), strict=True):
+        strands += [strand_of(run, seam), strand_of(run, seam - math.copysign(width, seam))] if seam else [run]
     return strands
 
 
 @kernel
-def _strand(run: np.ndarray, width: float) -> np.ndarray:
-    """The part of a run along one side: the left as seen going along it if `width` is positive, else the right."""
+def strand_of(run: np.ndarray, width: float) -> np.ndarray:
+    """The part of a run that lies along one side: the left if `width` is positive, else the right."""
     strand = run.copy()
     for at in range(len(run)):
         along_x, along_y = heading_at(run, at)
-        aside = math.copysign(run[at, WIDTH] - abs(width), width) / 2
-        strand[at, X] += aside * along_y
-        strand[at, Y] -= aside * along_x
+        left = math.copysign(run[at, WIDTH] - abs(width), width) / 2
+        strand[at, X], strand[at, Y] = run[at, X] + left * along_y, run[at, Y] - left * along_x
         strand[at, WIDTH] = abs(width)
     return strand
 
 
 @kernel
-def _levels(image: np.ndarray, tips: np.ndarray, index: int, ahead: float, levels: np.ndarray) -> None:
-    """Fill `levels` with the profile across the fiber, `ahead` pixels beyond a tip: 0 for ground and 1 for fiber."""
-    tip = tips[index]
-    heading = tip.heading + tip.curvature * ahead / 2
-    along_x, along_y = math.cos(heading), math.sin(heading)
-    for k in range(len(levels)):
-        aside, total = (k - (len(levels) - 1) / 2) * PITCH, 0.0
-        for step in range(-1, 2):
-            total += grey_at(
-                image,
-                tip.x + (ahead + step) * along_x - aside * along_y,
-                tip.y + (ahead + step) * along_y + aside * along_x,
-            )
-        levels[k] = (total / 3 - tip.ground) / max(tip.body - tip.ground, 1e-6)
+def _find_seams(image: np.ndarray, tips: np.ndarray) -> np.ndarray:
+    """For each run, the signed width of a strand that goes on alone, or 0."""
+    seams = np.zeros(len(tips) // 2)
+    for index in range(len(tips)):
+        tip = tips[index]
+        stout = tip.width >= 2 * NARROWEST_STRAND_PX and tip.length >= 0.8 * tip.width
+        if stout and tip.scatter <= MOST_SCATTER_PX and not seams[index // 2]:
+            solid = np.empty(int(tip.width / PITCH) + 1 + 2 * MARGIN, np.bool_)
+            seams[index // 2] = (1 - 2 * (index % 2)) * _lone_strand(image, tip, solid)
+    return seams
 
 
-@kernel
-def _find_seam(image: np.ndarray, tips: np.ndarray, index: int) -> float:
-    """The width of a fiber that goes on alone beyond a tip, positive if it is on the tip's right. 0 if there is none."""
-    tip = tips[index]
-    if tip.width < 7 or tip.length < 0.8 * tip.width or tip.rough > 0.5:
-        return 0.0
-    margin = 6
-    levels = np.empty(int(tip.width / PITCH) + 1 + 2 * margin)
-    _levels(image, tips, index, -min(tip.length / 2, 8.0), levels)
-    for k in range(margin + 3, len(levels) - margin - 3):
-        if levels[k] < 0.45:
+@helper
+def _lone_strand(image: np.ndarray, tip: Tip, solid: np.ndarray) -> float:
+    """The width that three sections in a row beyond a tip agree on, positive if the strand is on the tip's right."""
+    _section(image, tip, -min(tip.length / 2, 8.0), solid)
+    for sample in range(MARGIN + 3, len(solid) - MARGIN - 3):
+        if not solid[sample]:
             return 0.0
-    found, agreeing = 0.0, 0
-    for ahead in range(2, int(28.0), 2):
-        _levels(image, tips, index, float(ahead), levels)
-        first = last = -1
-        for k in range(len(levels)):
-            if levels[k] > 0.45:
-                first, last = (k if first < 0 else first), k
-        if first < 0:
+    before, agreeing = 0.0, 0
+    for ahead in range(2, LOOK_AHEAD_PX, 2):
+        _section(image, tip, float(ahead), solid)
+        first, last = len(solid), -1
+        for sample in range(len(solid)):
+            if solid[sample]:
+                first, last = min(first, sample), sample
+        if last < 0:
             break
         width = (last - first + 1) * PITCH
-        gap_before, gap_after = (first - margin) * PITCH, (len(levels) - margin - 1 - last) * PITCH
-        seam = 0.0
-        if (
-            width > 3
-            and min(abs(gap_before), abs(gap_after)) < 1.3
-            and max(gap_before, gap_after) > max(3.5, 0.15 * tip.width)
-        ):
-            seam = width if gap_before > gap_after else -width
-        agreeing = agreeing + 1 if seam and abs(seam - found) < 0.8 else 0
-        found = seam
-        if agreeing >= 2.0:
-            return found
+        left, right = (first - MARGIN) * PITCH, (len(solid) - MARGIN - 1 - last) * PITCH  # the bare ground on each side
+        flush = min(abs(left), abs(right)) < FLUSH_PX
+        alone = flush and width >= NARROWEST_STRAND_PX and max(left, right) > max(NARROWEST_STRAND_PX, 0.15 * tip.width)
+        signed = math.copysign(width, left - right) if alone else 0.0
+        before, agreeing = signed, agreeing + 1 if alone and abs(signed - before) < 2 * PITCH else 0
+        if agreeing == 2:
+            return signed
     return 0.0
+
+
+@helper
+def _section(image: np.ndarray, tip: Tip, ahead: float, solid: np.ndarray) -> None:
+    """Mark where there is fiber, from left to right, `ahead` pixels beyond a tip."""
+    level = tip.ground + SOLID * contrast_of(tip)
+    for sample in range(len(solid)):
+        aside, total = (sample - (len(solid) - 1) / 2) * PITCH + tip.curvature * ahead**2 / 2, 0.0
+        for step in (ahead - 0.8, ahead + 0.8):
+            x, y = tip.x + step * tip.along_x - aside * tip.along_y, tip.y + step * tip.along_y + aside * tip.along_x
+            total += grey_at(image, x, y)
+        solid[sample] = total / 2 > level

@@ -1,53 +1,59 @@
-"""Grey levels on and beside a fiber."""
+"""Grey levels on and beside a fiber. Right and left are as seen when going along it."""
 
 import numpy as np
 
-from pickapart.fibers.runs import STRENGTH, WIDTH, X, Y, heading_at
-from pickapart.kernels import kernel
+from pickapart.fibers.runs import STRENGTH, WIDTH, X, Y, heading_at, helper
 
 
-@kernel
+@helper
 def grey_at(image: np.ndarray, x: float, y: float) -> float:
     """Bilinear. Beyond the border, the border's value."""
-    x, y = min(max(x, 0.0), image.shape[1] - 1.001), min(max(y, 0.0), image.shape[0] - 1.001)
-    column, row = int(x), int(y)
-    right, down = x - column, y - row
-    upper = image[row, column] + right * (image[row, column + 1] - image[row, column])
-    lower = image[row + 1, column] + right * (image[row + 1, column + 1] - image[row + 1, column])
+    x = (x if x < image.shape[1] - 1.001 else image.shape[1] - 1.001) if x > 0 else 0.0
+    y = (y if y < image.shape[0] - 1.001 else image.shape[0] - 1.001) if y > 0 else 0.0
+    # Unsigned indices spare the test for negative ones.
+    column, row, next_column, next_row = np.uint32(x), np.uint32(y), np.uint32(x + 1), np.uint32(y + 1)
+    right, down = x - float(column), y - float(row)
+    upper = image[row, column] + right * (image[row, next_column] - image[row, column])
+    lower = image[next_row, column] + right * (image[next_row, next_column] - image[next_row, column])
     return upper + down * (lower - upper)
 
 
-@kernel
+@helper
 def is_inside(image: np.ndarray, x: float, y: float) -> bool:
     return -0.5 <= x <= image.shape[1] - 0.5 and -0.5 <= y <= image.shape[0] - 0.5
 
 
-@kernel
+@helper
+def greys_aside(
+    image: np.ndarray, x: float, y: float, along_x: float, along_y: float, distance: float
+) -> tuple[float, float]:
+    """The grey levels at a distance to the right and to the left."""
+    right_x, right_y = -distance * along_y, distance * along_x
+    return grey_at(image, x + right_x, y + right_y), grey_at(image, x - right_x, y - right_y)
+
+
+@helper
 def body_at(image: np.ndarray, x: float, y: float, along_x: float, along_y: float, width: float) -> float:
     """The brightest of three places across a fiber, since its core or one side may be as dark as the ground."""
-    side_x, side_y = -0.33 * width * along_y, 0.33 * width * along_x
-    return max(grey_at(image, x, y), grey_at(image, x + side_x, y + side_y), grey_at(image, x - side_x, y - side_y))
+    right, left = greys_aside(image, x, y, along_x, along_y, width / 3)
+    return max(grey_at(image, x, y), max(right, left))
 
 
-@kernel
+@helper
 def flanks_at(
     image: np.ndarray, x: float, y: float, along_x: float, along_y: float, width: float
 ) -> tuple[float, float]:
-    """The grey levels just outside a fiber, the darker first."""
-    side_x, side_y = -(0.55 * width + 2) * along_y, (0.55 * width + 2) * along_x
-    one, other = grey_at(image, x + side_x, y + side_y), grey_at(image, x - side_x, y - side_y)
-    return min(one, other), max(one, other)
+    """The grey levels just clear of a fiber's two blurred edges."""
+    return greys_aside(image, x, y, along_x, along_y, 0.55 * width + 2)
 
 
-@kernel
+@helper
 def brightness_of(image: np.ndarray, run: np.ndarray) -> float:
-    """By how much a run is brighter than its flanks, summed over its length."""
+    """By how much a run is brighter than its flanks, summed along it."""
     total = 0.0
     for at in range(0, len(run), 4):
         along_x, along_y = heading_at(run, at)
-        x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
-        darker, brighter = flanks_at(image, x, y, along_x, along_y, width)
-        side_x, side_y = -0.3 * width * along_y, 0.3 * width * along_x
-        body = grey_at(image, x + side_x, y + side_y) + grey_at(image, x - side_x, y - side_y)
-        total += run[at, STRENGTH] * (body - darker - brighter)
+        inside = greys_aside(image, run[at, X], run[at, Y], along_x, along_y, 0.3 * run[at, WIDTH])
+        outside = flanks_at(image, run[at, X], run[at, Y], along_x, along_y, run[at, WIDTH])
+        total += run[at, STRENGTH] * (inside[0] + inside[1] - outside[0] - outside[1])
     return total

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pickapart.fibers.greys import body_at, grey_at
+from pickapart.fibers.greys import body_at, grey_at, greys_aside
 from pickapart.fibers.runs import WIDTH, X, Y, heading_at, quantile, width_of
-from pickapart.fibers.sides import FALL, PLACE, find_sides, outward
+from pickapart.fibers.sides import FALL, LEFT, PLACE, RIGHT, find_sides, outward
 from pickapart.kernels import kernel
 
+ENOUGH_STATIONS = 100
+"""A longer run is measured at every second station, or every third."""
 SHARPEST_PX = 0.95
 """The blur that sampling and our own smoothing give a perfectly sharp image."""
 FOOT_PX = 5.0
@@ -34,18 +36,18 @@ class Profile(NamedTuple):
 
 
 def measure(image: np.ndarray, run: np.ndarray, noise: float) -> Profile:
-    sides = find_sides(image, run)
-    readings = _read_stations(image, run, sides, noise)
+    run = run[:: min(1 + len(run) // ENOUGH_STATIONS, 3)].copy()
+    readings = _read_stations(image, run, find_sides(image, run), noise)
     if readings.shape[1] < 3 + 0.1 * len(run):
         return Profile(width_of(run), 0, 0, 0, 0, 0)
-    widths, falls, blurs, rims = (np.ascontiguousarray(row) for row in readings)
+    widths, falls, blurs, rims = readings
     spread = (quantile(widths, 0.75) - quantile(widths, 0.25)) / 1.35
     seen = len(widths) / len(run)
     return Profile(quantile(widths, 0.5), spread, seen, quantile(falls, 0.5), quantile(blurs, 0.5), quantile(rims, 0.5))
 
 
 def blur_of(profiles: list[Profile]) -> float:
-    """The blur of a field. Depth of focus and haloes only add to it, so the sharper fibers are believed."""
+    """The blur of a field. Single edges read a tenth too sharp: thin fibers and shadows steepen their feet."""
     blurs = np.array([profile.blur for profile in profiles if profile.seen])
     return max(1.1 * quantile(blurs, 0.5), SHARPEST_PX) if len(blurs) else SHARPEST_PX
 
@@ -63,7 +65,7 @@ def diameter_of(profile: Profile, blur: float) -> float:
     for _ in range(12):
         half = (low + high) / 2
         low, high = (low, half) if steepest * math.tanh(steepest * half) < half else (half, high)
-    return blur * (low + high - 1.0 * profile.rims)
+    return blur * (low + high - profile.rims)
 
 
 @kernel
@@ -71,13 +73,13 @@ def _read_stations(image: np.ndarray, run: np.ndarray, sides: np.ndarray, noise:
     """Width, fall, blur and rims, in rows, of the stations where neither a crossing nor a particle hides an edge."""
     readings, count = np.empty((4, len(run))), 0
     for at in range(len(run)):
-        readings[0, at] = min(sides[at, 0, FALL], sides[at, 1, FALL])
-        readings[1, at] = max(sides[at, 0, FALL], sides[at, 1, FALL])
+        readings[0, at] = min(sides[at, RIGHT, FALL], sides[at, LEFT, FALL])
+        readings[1, at] = max(sides[at, RIGHT, FALL], sides[at, LEFT, FALL])
     least = max(0.4 * quantile(readings[0], 0.75), 0.12 * quantile(readings[1], 0.6), 0.4 * noise)
     for at in range(len(run)):
-        if min(sides[at, 0, FALL], sides[at, 1, FALL]) <= least:
+        if min(sides[at, RIGHT, FALL], sides[at, LEFT, FALL]) <= least:
             continue
-        width, steepest, blur, rims = sides[at, 0, PLACE] + sides[at, 1, PLACE], 0.0, 0.0, 0.0
+        width, steepest, blur, rims = sides[at, RIGHT, PLACE] + sides[at, LEFT, PLACE], 0.0, 0.0, 0.0
         core_depth = max(min(CORE_PX, width / 2), RIM_PX)
         for side in range(2):
             out_x, out_y = outward(run, at, side)
@@ -105,8 +107,7 @@ def step_across(image: np.ndarray, run: np.ndarray) -> float:
     for at in range(0, len(run), 2):
         along_x, along_y = heading_at(run, at)
         x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
-        side_x, side_y = -(0.7 * width + FOOT_PX) * along_y, (0.7 * width + FOOT_PX) * along_x
-        left, right = grey_at(image, x + side_x, y + side_y), grey_at(image, x - side_x, y - side_y)
+        right, left = greys_aside(image, x, y, along_x, along_y, 0.7 * width + FOOT_PX)
         steps[at // 2] = left - right
         heights[at // 2] = body_at(image, x, y, along_x, along_y, width) - max(left, right)
     return abs(quantile(steps, 0.5)) / max(quantile(heights, 0.6), 1e-6)

@@ -1,6 +1,7 @@
 """A run is a piece of centre line: an (n, 4) float64 array of stations, each with x, y, width and strength."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,20 +10,41 @@ from pickapart.kernels import kernel
 X, Y, WIDTH, STRENGTH = range(4)
 """The columns. Strength goes from 0, where the fiber is only inferred, to 1, where it is plain to see."""
 STEP = 2.0
-"""Pixels between the stations of a resampled run."""
+"""Pixels between the stations of a resampled run. Every step but resampling takes such a run."""
+STIFFNESS = 60.0
+"""Holds a fitted parabola straight unless it rests on more than a few stations."""
+
+helper = kernel(_nrt=False, no_cfunc_wrapper=True, fastmath={"contract", "arcp"})
+"""For a kernel that makes no array. It counts no references, which would cost more than such a kernel's own work."""
 
 
-@kernel
+class Arc(NamedTuple):
+    """A place on a curve, its unit tangent, and the change of its heading in radians a pixel."""
+
+    x: float
+    y: float
+    along_x: float
+    along_y: float
+    curvature: float
+
+
+@helper
+def size_of(x: float, y: float) -> float:
+    """A vector's length, never quite 0. `math.hypot` is several times slower."""
+    return math.sqrt(x * x + y * y + 1e-18)
+
+
+@helper
 def length_of(run: np.ndarray) -> float:
     length = 0.0
     for at in range(1, len(run)):
-        length += math.sqrt((run[at, X] - run[at - 1, X]) ** 2 + (run[at, Y] - run[at - 1, Y]) ** 2)
+        length += size_of(run[at, X] - run[at - 1, X], run[at, Y] - run[at - 1, Y])
     return length
 
 
 @kernel
 def resample(run: np.ndarray) -> np.ndarray:
-    """The same run with evenly spaced stations, about STEP apart."""
+    """The same run, of two stations or more, with its stations evenly spaced about STEP apart."""
     length = length_of(run)
     even = np.empty((max(int(length / STEP + 0.5), 1) + 1, 4))
     at, before, after = 0, 0.0, 0.0
@@ -30,52 +52,67 @@ def resample(run: np.ndarray) -> np.ndarray:
         wanted = length * station / (len(even) - 1)
         while at == 0 or (after < wanted and at < len(run) - 1):
             at, before = at + 1, after
-            after += math.sqrt((run[at, X] - run[at - 1, X]) ** 2 + (run[at, Y] - run[at - 1, Y]) ** 2)
+            after += size_of(run[at, X] - run[at - 1, X], run[at, Y] - run[at - 1, Y])
         share = (wanted - before) / max(after - before, 1e-9)
         for column in range(4):
             even[station, column] = run[at - 1, column] + share * (run[at, column] - run[at - 1, column])
     return even
 
 
-@kernel
-def fit_parabola(run: np.ndarray, at: int, reach: int, column: int) -> tuple[float, float, float]:
-    """A column's value and two derivatives at a station, fitted to the stations within `reach` of it.
-
-    Weak stations count for less, and a short stretch is held straight.
-    """
-    s0 = s1 = s2 = s3 = s4 = v0 = v1 = v2 = 0.0
+@helper
+def fit_arc(run: np.ndarray, at: int, reach: int) -> Arc:
+    """The parabola through the stations within `reach` of one. Far and weak stations count for less."""
+    total = first = second = third = fourth = 0.0  # the weights' moments in the distance from `at`
+    level = slope = bend = 0j  # the places' moments, as x + iy
+    taper = 1 / (reach + 1) ** 2
     for other in range(max(at - reach, 0), min(at + reach + 1, len(run))):
-        t = float(other - at)
-        weight = (run[other, STRENGTH] + 0.02) * (1 - (t / (reach + 1)) ** 2)
-        value = weight * (run[other, column] - run[at, column])
-        s0, s1, s2, s3, s4 = s0 + weight, s1 + weight * t, s2 + weight * t**2, s3 + weight * t**3, s4 + weight * t**4
-        v0, v1, v2 = v0 + value, v1 + value * t, v2 + value * t**2
-    t2, t3, t4 = s2 - s1 * s1 / s0 + 1e-9, s3 - s1 * s2 / s0, s4 - s2 * s2 / s0 + 60.0 * s0 / (reach + 1)
-    w1, w2 = v1 - v0 * s1 / s0, v2 - v0 * s2 / s0
-    bend = (w2 * t2 - w1 * t3) / (t4 * t2 - t3 * t3)
-    slope = (w1 - bend * t3) / t2
-    return run[at, column] + (v0 - slope * s1 - bend * s2) / s0, slope, 2 * bend
+        away = float(other - at)
+        square = away * away
+        weight = (run[other, STRENGTH] + 0.02) * (1 - square * taper)
+        total, first, second = total + weight, first + weight * away, second + weight * square
+        third, fourth = third + weight * square * away, fourth + weight * square * square
+        place = complex(weight * (run[other, X] - run[at, X]), weight * (run[other, Y] - run[at, Y]))
+        level, slope, bend = level + place, slope + away * place, bend + square * place
+    spread, skew = second - first * first / total + 1e-9, third - first * second / total
+    peak = fourth - second * second / total + STIFFNESS * total / (reach + 1)
+    slope, bend = slope - level * (first / total), bend - level * (second / total)
+    bend = (bend * spread - slope * skew) * (1 / (peak * spread - skew * skew))
+    slope = (slope - bend * skew) * (1 / spread)
+    level = (level - slope * first - bend * second) * (1 / total)
+    speed = size_of(slope.real, slope.imag)
+    curvature = 2 * (slope.real * bend.imag - slope.imag * bend.real) / speed**3
+    return Arc(run[at, X] + level.real, run[at, Y] + level.imag, slope.real / speed, slope.imag / speed, curvature)
 
 
 @kernel
 def smoothed(run: np.ndarray, reach: int) -> np.ndarray:
-    result = run.copy()
+    result = np.empty((len(run), 4))
     for at in range(len(run)):
-        for column in range(2):
-            result[at, column] = fit_parabola(run, at, reach, column)[0]
+        arc = fit_arc(run, at, reach)
+        result[at, X], result[at, Y] = arc.x, arc.y
+        result[at, WIDTH], result[at, STRENGTH] = run[at, WIDTH], run[at, STRENGTH]
     return result
 
 
-@kernel
+@helper
 def heading_at(run: np.ndarray, at: int) -> tuple[float, float]:
     """The unit tangent."""
     before, after = max(at - 2, 0), min(at + 2, len(run) - 1)
     x, y = run[after, X] - run[before, X], run[after, Y] - run[before, Y]
-    size = max(math.sqrt(x * x + y * y), 1e-9)
+    size = size_of(x, y)
     return x / size, y / size
 
 
 @kernel
+def width_of(run: np.ndarray) -> float:
+    """The median."""
+    widths = np.empty(len(run))
+    for at in range(len(run)):
+        widths[at] = run[at, WIDTH]
+    return quantile(widths, 0.5)
+
+
+@helper
 def quantile(values: np.ndarray, share: float) -> float:
     """By Hoare's selection, which reorders `values`. numba takes seconds to compile numpy's own."""
     rank, low, high = int(share * (len(values) - 1) + 0.5), 0, len(values) - 1
@@ -94,11 +131,3 @@ def quantile(values: np.ndarray, share: float) -> float:
         if rank < left:
             high = right
     return values[rank]
-
-
-@kernel
-def width_of(run: np.ndarray) -> float:
-    widths = np.empty(len(run))
-    for at in range(len(run)):
-        widths[at] = run[at, WIDTH]
-    return quantile(widths, 0.5)

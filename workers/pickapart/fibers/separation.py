@@ -5,10 +5,13 @@ import math
 import cv2
 import numpy as np
 
-from pickapart.fibers.candidates import Candidate, complete, vet
+from pickapart.fibers.candidates import Candidate, complete
 from pickapart.fibers.field import survey
+from pickapart.fibers.growth import grow_pieces
 from pickapart.fibers.linking import link_runs
+from pickapart.fibers.pieces import cut_into_pieces
 from pickapart.fibers.profiles import blur_of, diameter_of
+from pickapart.fibers.vetting import vet
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import Fiber, FiberFindings
 from pickapart.records.frame import Region
@@ -39,9 +42,10 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
     left, top, columns, rows = outlines.region
     if min(columns, rows) < SMALLEST_FIELD_PX or not len(outlines.points):
         return FiberFindings(fibers=[], region=outlines.region)
-    field, pieces = survey(pixels[top : top + rows, left : left + columns], outlines)
-    candidates = [candidate for run in link_runs(field, pieces) if (candidate := complete(field, run))]
-    vetted = vet(field, candidates)
+    field, lines = survey(pixels[top : top + rows, left : left + columns], outlines)
+    pieces = [piece for line in lines for piece in cut_into_pieces(line, field.roughness)]
+    runs = link_runs(field, grow_pieces(field.image, pieces, field.noise))
+    vetted = vet(field, [candidate for run in runs if (candidate := complete(field, run))])
     blur = blur_of([candidate.profile for candidate, _ in vetted])
     fibers = [_fiber(*each, blur, np.array([left, top]), pixel_size_um) for each in vetted]
     return FiberFindings(fibers=fibers, region=outlines.region, crowded=field.crowded)
@@ -50,7 +54,7 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
 def warm_fibers() -> None:
     """Load the network, and compile or load every kernel."""
     image = np.full((128, 128), 40, np.uint8)
-    image[60:66, 8:120] = image[8:120, 60:66] = image[66:72, 80:120] = 200
+    image[60:66, 8:120] = image[8:120, 40:46] = image[66:72, 80:120] = 200  # a crossing and a bundle
     find_fibers(image)
 
 

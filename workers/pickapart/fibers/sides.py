@@ -3,35 +3,42 @@
 import numpy as np
 
 from pickapart.fibers.greys import grey_at, is_inside
-from pickapart.fibers.runs import WIDTH, X, Y, heading_at
+from pickapart.fibers.runs import WIDTH, X, Y, heading_at, helper
 from pickapart.kernels import kernel
 
 PITCH = 0.5
 """Pixels between samples across a fiber."""
+RIGHT, LEFT = range(2)
 PLACE, FALL = range(2)
 """Of an edge: its distance from the centre line, and the grey levels by which the image falls over a pixel there."""
+SLACK_PX, SLACK_SHARE = 1.5, 0.12
+"""How far off a traced line's edge may be: so many pixels, and this share of the half width."""
+LEAST_FALL = 0.7
+"""In standard deviations of the noise, most of which smoothing has removed."""
+SHADOW_SHARE = 0.11
+"""The edge on a fiber's shaded side is at least this share as steep as the lit one."""
 
 
 @kernel
 def find_sides(image: np.ndarray, run: np.ndarray) -> np.ndarray:
-    """(stations, 2, 2): the edge on the right, then the left, as seen going along the run. Zeros where there is none."""
+    """The edges of each station, indexed by station, RIGHT or LEFT, and PLACE or FALL. Zeros where there is none."""
     sides = np.empty((len(run), 2, 2))
     for at in range(len(run)):
         half = run[at, WIDTH] / 2
         for side in range(2):
             out_x, out_y = outward(run, at, side)
-            place, fall = find_edge(image, run[at, X], run[at, Y], out_x, out_y, half, 1.5 + 0.12 * half)
+            place, fall = find_edge(image, run[at, X], run[at, Y], out_x, out_y, half, SLACK_PX + SLACK_SHARE * half)
             sides[at, side, PLACE], sides[at, side, FALL] = place, fall
     return sides
 
 
-@kernel
+@helper
 def outward(run: np.ndarray, at: int, side: int) -> tuple[float, float]:
     along_x, along_y = heading_at(run, at)
-    return (2 * side - 1) * along_y, (1 - 2 * side) * along_x
+    return (-along_y, along_x) if side == RIGHT else (along_y, -along_x)
 
 
-@kernel
+@helper
 def find_edge(
     image: np.ndarray, x: float, y: float, out_x: float, out_y: float, expected: float, slack: float
 ) -> tuple[float, float]:
@@ -45,13 +52,13 @@ def find_edge(
         distance = nearest + sample * PITCH
         grey = grey_at(image, x + distance * out_x, y + distance * out_y)
         after = oldest - grey
-        if sample >= 4 and fall > steepest and fall > before and fall >= after:
+        if (sample >= 4) & (fall > steepest) & (fall > before) & (fall >= after):
             place, steepest = distance + PITCH * (0.5 * (before - after) / (before - 2 * fall + after) - 2), fall
         oldest, old, before, fall = old, grey, fall, after
     return place, steepest
 
 
-@kernel
+@helper
 def both_show(one: float, other: float, noise: float) -> bool:
-    """Whether two falls are both edges of a fiber. That of a side in shadow may be much the weaker."""
-    return min(one, other) > max(0.7 * noise, 0.11 * max(one, other))
+    """Whether two falls are both edges of a fiber."""
+    return min(one, other) > max(LEAST_FALL * noise, SHADOW_SHARE * max(one, other))

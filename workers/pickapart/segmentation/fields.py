@@ -40,4 +40,4 @@ def warm_field() -> None:
 def _normals(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
     steps = np.roll(points, -1, axis=0) - points
     steps[starts[1:] - 1] = steps[starts[1:] - 2]  # a chain's last point has no step of its own
-    return steps[:, ::-1] * np.float32([-1, 1]) / np.hypot(*steps.T).clip(1e-6)[:, None]
+    return steps[:, ::-1] * np.array([-1, 1], np.float32) / np.hypot(*steps.T).clip(1e-6)[:, None]
