@@ -128,11 +128,26 @@ def test_blocks_that_multiply_or_hold_themselves_are_refused_unexpanded():
 def test_binary_and_windows_files_read_the_same_and_a_cut_one_is_refused():
     document, _ = plate()
     text = saved(document)
-    for data in saved(document, "bin"), b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n") + b"\x1a", text.rstrip():
+    for data in (
+        saved(document, "bin"),
+        b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n") + b"\x1a",
+        text.replace(b"\n", b" \r"),
+    ):
         assert read_part(data)[0].tolist() == [list(corner) for corner in PLATE]
     for data, words in (text[:-200], "incomplete"), (b"", "not a DXF"), (saved(document, "bin")[:900], "damaged"):
         with pytest.raises(UsageError, match=words):
             read_part(data)
+
+
+def test_a_hole_that_cannot_be_read_is_never_passed_over():
+    document, space = plate()
+    space.add_circle((10, 10), 2.125)
+    for radius, words in (b"2,125", "damaged"), (b"nan", "not a number"):
+        with pytest.raises(UsageError, match=words):
+            read_part(saved(document).replace(b"2.125", radius))
+    space.add_blockref("holes", (0, 0))
+    with pytest.raises(UsageError, match="the block holes is not in the file"):
+        area_of(document)
 
 
 def test_a_part_is_drawn_upright_at_its_true_area():

@@ -74,7 +74,7 @@ def test_front_light_shows_which_part_is_on_top_and_back_light_does_not():
 def test_a_thing_wholly_on_a_part_keeps_it_from_being_free_unless_it_was_taught_with_it():
     scene = draw_scene([Placement(SHAPES["bracket"], 320, 240, scale=2)])
     (truth,), (pick,) = scene.parts, picks_in(scene)
-    marked = cv2.circle(scene.pixels.copy(), (round(pick.x), round(pick.y)), 16, 130, -1, cv2.LINE_AA)
+    marked = cv2.circle(scene.pixels.copy(), (round(pick.x), round(pick.y)), 20, 130, -1, cv2.LINE_AA)
     (covered,) = picks_in(scene._replace(pixels=marked))
     assert pick.free and covered.touches_unknown and not covered.free
     taught = Picker({"bracket": teach_shape("bracket", marked)}, pictures={"bracket": marked})

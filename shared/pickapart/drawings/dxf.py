@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from ezdxf import filemanagement, path, recover, units
+from ezdxf import filemanagement, path, units
 from ezdxf.document import Drawing as Document
-from ezdxf.lldxf.tagger import binary_tags_loader
+from ezdxf.lldxf.repair import tag_reorder_layer
+from ezdxf.lldxf.tagger import ascii_tags_loader, binary_tags_loader
 from ezdxf.math import Matrix44
 
 from pickapart.records.errors import UsageError
@@ -68,7 +69,10 @@ def _load(data: bytes) -> Document:
         raise UsageError("it is not a DXF file in ASCII, UTF-8 or binary form")
     if not data.endswith(b"EOF"):  # ezdxf would read what there is, and the part would lack its last holes
         raise UsageError("the DXF file is incomplete: it does not end with EOF")
-    return recover.read(io.BytesIO(data + b"\n"))[0]
+    # ezdxf's recover module is not used: it reads "2,5" as 2, and drops what it cannot mend.
+    data = b"".join(line.strip() + b"\n" for line in data.splitlines())
+    encoding = filemanagement.dxf_stream_info(io.StringIO(data.decode("latin-1"))).encoding
+    return Document.load(tag_reorder_layer(ascii_tags_loader(io.StringIO(data.decode(encoding, "replace")))))
 
 
 def _count(entities: Iterable[Any], known: dict[str, int], depth: int) -> int:
@@ -80,8 +84,10 @@ def _count(entities: Iterable[Any], known: dict[str, int], depth: int) -> int:
         if entity.dxftype() != "INSERT":
             total += 1
             continue
+        if entity.block() is None or entity.block().block.is_xref:
+            raise UsageError(f"the block {entity.dxf.name} is not in the file: bind it in, and export again")
         if entity.dxf.name not in known:
-            known[entity.dxf.name] = _count(entity.block() or (), known, depth + 1)
+            known[entity.dxf.name] = _count(entity.block(), known, depth + 1)
         total += max(entity.mcount, 1) * (1 + known[entity.dxf.name])
     return total
 
@@ -107,7 +113,7 @@ def _shown(document: Any, entities: Iterable[Any], outer: _Context) -> Iterator[
         if entity.dxftype() == "INSERT":
             for copy in entity.multi_insert() if entity.mcount > 1 else [entity]:
                 inner = _Context(copy.matrix44() @ outer.matrix, name, linetype)
-                yield from _shown(document, entity.block() or (), inner)
+                yield from _shown(document, entity.block(), inner)
         elif not _is_dashed(document, linetype):
             yield entity, _Context(outer.matrix, name, linetype)
 
@@ -126,11 +132,9 @@ def _curves(document: Document, layers: set[str]) -> list[np.ndarray]:
         if layers and context.layer not in layers:
             continue
         course = path.make_path(entity, segments=8).transform(context.matrix)
-        if not len(course):
-            continue
-        size = np.ptp([vertex.xyz for vertex in course.control_vertices()], axis=0).max()
-        if not np.isfinite(size):
-            raise UsageError(f"a {entity.dxftype()} has a coordinate that is not a number")
+        size = np.ptp([vertex.xyz for vertex in course.control_vertices()], axis=0).max() if len(course) else 0
+        if not np.isfinite([size, *(value for value in entity.dxfattribs().values() if type(value) is float)]).all():
+            raise UsageError(f"a {entity.dxftype()} has a coordinate or a size that is not a number")
         if size > 0:
             curves.append(np.array([(vertex.x, vertex.y) for vertex in course.flattening(FLATNESS * size, 2)]))
             points += len(curves[-1])

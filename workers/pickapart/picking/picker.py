@@ -14,7 +14,7 @@ from pickapart.records.picking import Pick
 from pickapart.records.shape import Shape
 from pickapart.segmentation.parts import outline_parts
 
-LEAST_MARKS_PX = 70  # of edges within a part: round an object 20 px across
+LEAST_MARKS_PX = 100  # of edges within a part: round an object 30 px across. Glare on real parts gives up to 70
 _NO_MATTER = np.zeros((0, 0), np.uint8)
 _REPORTED = ["x", "y", "clearance", "in_view", "is_whole", "touches_unknown", "marks"]
 
