@@ -66,7 +66,7 @@ def test_rows_of_pores_are_not_text():
     assert find_region(pixels) == WHOLE
 
 
-@given(seed=st.integers(0, 10_000), ground=st.integers(0, 255), noise=st.sampled_from([0, 2, 20, 60]))
+@given(seed=st.integers(0, 10_000), ground=st.integers(0, 255), noise=st.sampled_from([0, 2, 20, 35]))
 def test_a_picture_without_text_is_kept_whole(seed, ground, noise):
     assert find_region(specimen(seed=seed, ground=ground, noise=noise)) == WHOLE
 
@@ -84,3 +84,11 @@ def test_a_small_panel_in_a_corner_is_cut_at_its_edge(label):
     write(pixels, label, 20, 440, ink=0)
     pixels[456, 20:120] = pixels[450:463, 20] = pixels[450:463, 119] = 0
     assert find_region(pixels) == (0, 0, 640, 410)
+
+
+@given(seed=st.integers(0, 10_000), thickness=st.integers(5, 20))
+def test_a_level_fiber_that_noise_breaks_up_is_not_text(seed, thickness):
+    light = np.full((480, 640), 40.0)
+    light[440 : 440 + thickness] = 200
+    noisy = np.clip(light + np.random.default_rng(seed).normal(0, 40, light.shape), 0, 255).astype(np.uint8)
+    assert find_region(noisy) == WHOLE

@@ -20,6 +20,7 @@ PANEL_INK = 0.25  # of the grey range: the least contrast of text on a panel
 INK_BANDS = (0.02, 0.2)  # of the grey range: burnt text as drawn, and after JPEG or resizing
 MAX_INK_SHARE = 0.12  # of a strip; a level that covers more is the specimen or its ground
 MIN_INK_PX = 16  # in the fullest row of the shortest label
+MIN_GAP_DEPTH = 0.7  # of the contrast between letters and their surroundings
 PANEL_REACH = 5  # letter heights from the highest text to the panel's edge
 
 
@@ -58,7 +59,7 @@ def _panel_text(strip: np.ndarray, span: float, frame_rows: int) -> Lettering | 
     plain_rows = np.count_nonzero(abs(samples - ground) <= PLAIN * span, axis=1) > samples.shape[1] / 2
     first = max(int(plain_rows.argmax()) - 1, 0)
     ink = cv2.bitwise_not(_between(strip[first:], ground - PANEL_INK * span, ground + PANEL_INK * span))
-    return _text_in(ink, first, frame_rows)
+    return _text_in(strip, ink, frame_rows)
 
 
 def _burnt_text(strip: np.ndarray, low: float, high: float, frame_rows: int) -> Lettering | None:
@@ -69,7 +70,7 @@ def _burnt_text(strip: np.ndarray, low: float, high: float, frame_rows: int) -> 
         for darkest in (high - depth, low):
             ink = _between(strip, darkest, darkest + depth)
             if MIN_INK_PX <= cv2.countNonZero(ink) < MAX_INK_SHARE * ink.size:
-                found.append(_text_in(ink, 0, frame_rows))
+                found.append(_text_in(strip, ink, frame_rows))
     return min(filter(None, found), default=None)
 
 
@@ -77,8 +78,8 @@ def _between(strip: np.ndarray, low: float, high: float) -> np.ndarray:
     return cv2.inRange(strip, np.array([low]), np.array([high]))
 
 
-def _text_in(ink: np.ndarray, first_row: int, frame_rows: int) -> Lettering | None:
-    """Letters end together on their baseline, so marks are traced only around rows where much ink ends."""
+def _text_in(strip: np.ndarray, ink: np.ndarray, frame_rows: int) -> Lettering | None:
+    """`ink` covers the strip's last rows. Letters end together, so marks are traced only where much ink ends."""
     ending = cv2.reduce(cv2.subtract(ink[:-1], ink[1:]), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() // 255
     usual = np.partition(ending, len(ending) // 2)[len(ending) // 2] if len(ending) else 0
     baselines = np.flatnonzero(ending >= MIN_INK_PX + 2 * usual)
@@ -86,7 +87,21 @@ def _text_in(ink: np.ndarray, first_row: int, frame_rows: int) -> Lettering | No
         return None
     start = max(int(baselines[0]) - max(32, frame_rows // 12), 0)
     text = find_lettering(ink[start:], frame_rows)
-    return text and text._replace(top=text.top + start + first_row)
+    first = len(strip) - len(ink) + start
+    if text and _stands_free(strip[first:], ink[start:], text):
+        return text._replace(top=text.top + first, bottom=text.bottom + first)
+    return None
+
+
+def _stands_free(grey: np.ndarray, ink: np.ndarray, text: Lettering) -> bool:
+    """Between letters lies what lies around them. Noise breaks a level fiber into marks too, but it goes on between."""
+    rows, columns = slice(max(text.bottom - text.height, 0), text.bottom), slice(text.left, text.right)
+    above = grey[max(rows.start - text.height, 0) : rows.start, columns]
+    line, inked = grey[rows, columns], ink[rows, columns] > 0
+    if inked.all() or not above.size:
+        return False
+    letters, between, around = line[inked].mean(), np.median(line[~inked]), np.median(above)
+    return bool(abs(between - letters) > MIN_GAP_DEPTH * abs(around - letters))
 
 
 def _panel_edge(samples: np.ndarray, text: Lettering, span: float) -> int:

@@ -23,6 +23,7 @@ class Lettering(NamedTuple):
     """Of the tallest letters, in pixels."""
     left: int
     right: int
+    bottom: int
 
 
 class _Marks(NamedTuple):
@@ -89,7 +90,8 @@ def _lines(letters: _Marks) -> Lettering | None:
 
 
 def _extent(letters: _Marks) -> Lettering:
-    return Lettering(*map(int, (letters.top.min(), letters.height.max(), letters.left.min(), letters.right.max())))
+    box = letters.left.min(), letters.right.max(), letters.bottom.max()
+    return Lettering(*map(int, (letters.top.min(), letters.height.max(), *box)))
 
 
 def _varied(words: _Marks) -> bool:
