@@ -6,16 +6,22 @@ The fields are simulated once into DIR. Run it twice if the kernels are not comp
 """
 
 import csv
+import functools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
+import cv2
 import typer
 
+from pickapart.images.files import list_pictures, read_pictures
 from pickapart.reports.counting.rules import STANDARDS
+from pickapart.segmentation.databar import find_region
 from pickapart.simulation.filters import PIXEL_UM, filter_field, write_filter
 
 
@@ -36,6 +42,16 @@ def perfect_count(fields: int, per_mm2: float) -> float:
     return count / sum(truth.pixels.size * (PIXEL_UM / 1000) ** 2 for truth in truths)
 
 
+def data_bar_ms(folder: Path) -> float:
+    """The median time a megapixel of the search for a data bar, on one thread."""
+    cv2.setNumThreads(1)
+    times = []
+    for path in list_pictures(folder)[:50]:
+        pixels = next(read_pictures(path)).pixels
+        times.append(timeit.timeit(functools.partial(find_region, pixels), number=1) * 1e9 / pixels.size)
+    return statistics.median(times)
+
+
 def main(folder: Path | None = None, fields: int = 300, per_mm2: float = 1000, truth: bool = False) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
@@ -46,6 +62,7 @@ def main(folder: Path | None = None, fields: int = 300, per_mm2: float = 1000, t
         print("analysis and report:", measure("fibers", pictures, "--report", report, "--jsonl", results))
         print(f"report: {report.stat().st_size / 1e6:.1f} MB")
         print("from stored results, with exports:", measure("report", results, "--report", report, "--export", out))
+        print(f"search for a data bar: {data_bar_ms(pictures):.2f} ms a megapixel")
         with (out / "samples.csv").open(encoding="utf-8-sig") as file:
             (sample,) = csv.DictReader(file)
     found, lower, upper = (float(sample[f"{name}_per_mm2"]) for name in ("fibers", "lower_95", "upper_95"))

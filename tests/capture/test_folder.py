@@ -11,7 +11,7 @@ import tifffile
 from pickapart.capture.folder import FolderSource
 from pickapart.config.feed import Feed
 from pickapart.config.folder import FolderSettings
-from pickapart.records.errors import FrameError
+from pickapart.records.errors import FrameError, UsageError
 
 PIXELS = np.random.default_rng(0).integers(1, 256, (120, 160), np.uint8)
 QUICK = FolderSettings(settle_s=0.05, unfinished_s=30, sidecar_s=30)
@@ -141,3 +141,8 @@ def test_a_file_that_changes_after_it_was_offered_is_not_read_under_its_old_key(
     with pytest.raises(OSError, match="still being written"):
         stale.read()
     assert next(offers).key != stale.key
+
+
+def test_once_fails_on_a_folder_that_cannot_be_read(tmp_path):
+    with pytest.raises(UsageError, match=r"cannot read .*unmounted"):
+        Reader(tmp_path / "unmounted").run(once=True)

@@ -37,3 +37,7 @@ def test_a_huge_file_is_refused_unread(tmp_path, head, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(FrameError, match=r"gone\.png: No such file"):
         next(read_pictures(tmp_path / "gone.png"))
+
+
+def test_a_folder_that_cannot_be_read_is_not_missed_silently(tmp_path):
+    assert list_pictures(tmp_path / "unmounted") == [tmp_path / "unmounted"]

@@ -65,14 +65,14 @@ class FolderSource(FileSource):
                 key = "{} {} {}".format(source_of(name), *file.listed.stamp)
                 yield SourceFile(key, source_of(path), functools.partial(self._read, path, file, once))
             if once and all(file.due == math.inf for file in self._watched.values()):
+                if self.problem:
+                    raise UsageError(self.problem)
                 return
             stop.wait(max(POLL_S, REST_SHARE * (now - start)))
 
     def _scan(self, first: bool, once: bool) -> None:
         found, errors = scan_folder(self._root)
         problem = f"cannot read {errors[0].filename}: {errors[0].strerror}" if errors else None
-        if problem and once and not found:
-            raise UsageError(problem)
         self.reconnects += bool(self.problem and not problem)
         self.problem = problem
         now, watched = time.monotonic(), {}
@@ -93,6 +93,9 @@ class FolderSource(FileSource):
             if _ends_in_zeros(path, file.listed.stamp.size):
                 _hold(file, patience, "it may not be filled yet")
             pictures = self._whole(path, file, once)
+        except OSError:
+            file.due = file.due if file.due < math.inf else time.monotonic() + self._settings.settle_s
+            raise
         except FrameError as error:
             if isinstance(error.__cause__, OSError) and error.__cause__.errno and not once:
                 # Locked by its writer, or the share is away. Only a lasting refusal is the file's own fault.

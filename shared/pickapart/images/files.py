@@ -21,7 +21,15 @@ SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".
 SIGNATURES = (*TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8", b"BM", b"RIFF", *(b"P%d" % kind for kind in range(1, 7)))
 MAX_FILE_BYTES = 2_000_000_000
 _RUNS = re.compile(r"([^0-9]*)([0-9]*)")
-_SYSTEM_FOLDERS = ("@eaDir", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX", "System Volume Information")
+_SYSTEM_FOLDERS = (
+    "@eaDir",
+    "#recycle",
+    "#snapshot",
+    "$RECYCLE.BIN",
+    "__MACOSX",
+    "lost+found",
+    "System Volume Information",
+)
 
 
 def is_picture(path: Path | os.DirEntry[str]) -> bool:
@@ -36,11 +44,16 @@ def is_searched(folder_name: str) -> bool:
 
 
 def list_pictures(folder: Path) -> list[Path]:
-    """The pictures in a folder and its sub-folders, in name order."""
-    found = []
-    for parent, folders, names in os.walk(folder):
+    """The pictures in a folder and its sub-folders, in name order.
+
+    A folder that cannot be read is listed itself, so that it fails as a picture would and is not missed silently.
+    """
+    found: list[Path] = []
+    errors: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=errors.append):
         folders[:] = filter(is_searched, folders)
         found += [path for name in names if is_picture(path := Path(parent, name))]
+    found += [Path(error.filename) for error in errors]
     return sorted(sorted(found), key=name_order)
 
 
@@ -89,8 +102,8 @@ def read_pictures(path: Path, pixel_size_um: float | None = None) -> Iterator[Pi
 
 def _read(path: Path) -> bytes:
     """Of a file that is no picture, only enough for the decoder to say so."""
-    if path.exists() and not path.is_file():
-        raise FrameError("not a file")
+    if path.is_fifo():
+        raise FrameError("a pipe, not a file")
     with path.open("rb") as file:
         if not (head := file.read(16)).startswith(SIGNATURES):
             return head
