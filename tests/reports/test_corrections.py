@@ -3,49 +3,50 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pickapart.records.errors import UsageError
-from pickapart.reports.counting.corrections import apply_corrections, read_corrections, rejection_of
-from pickapart.reports.counting.fields import gather_fields
-from support.counts import counted, fiber, field_result
+from pickapart.reports.counting.corrections import read_corrections, rejection_of
+from support.counts import count, fiber, field_result
 
 FIRST, SECOND, THIRD = (fiber(at=(50, y)) for y in (100, 200, 300))
-(SEEN,) = gather_fields([field_result("a.tif", [FIRST, SECOND, THIRD])])
+SEEN = count(field_result("a.tif", [FIRST, SECOND, THIRD])).fields[0].field
 REJECT_SECOND = rejection_of(SEEN, SECOND)
 
 
 def corrected(folder, text, *results):
     (folder / "corrections.txt").write_text(text, encoding="utf-8")
-    fields = gather_fields(results or [SEEN.result])
-    changes = apply_corrections(read_corrections(folder / "corrections.txt"), fields)
-    return counted(fields)[0], changes
+    corrections = read_corrections(folder / "corrections.txt")
+    (sample,), fields, changes = count(*results or [SEEN.result], corrections=corrections)
+    return sample, fields[0].entries, changes
 
 
 def test_a_rejected_fiber_leaves_the_count_and_the_measures(tmp_path):
-    sample, (change,) = corrected(tmp_path, f"\ufeffversion 1\r\n\r\n  {REJECT_SECOND.upper()}\t# a scratch\r\n")
-    assert (sample.count.value, len(sample.measured), change.fiber, change.correction.line) == (2, 2, 2, 3)
-    assert sample.fields[0].entries[1].verdict.why_not == "rejected by the analyst: a scratch"
+    sample, entries, (change,) = corrected(
+        tmp_path, f"\ufeffversion 1\r\n\r\n  {REJECT_SECOND.upper()}\t# a scratch\r\n"
+    )
+    assert (sample.count.value, len(sample.measures.dots), change.fiber, change.correction.line) == (2, 2, 2, 3)
+    assert entries[1].verdict.why_not == "rejected by the analyst: a scratch"
 
 
 def test_a_rejected_field_takes_its_area_with_it(tmp_path):
-    sample, _ = corrected(tmp_path, f"reject field {SEEN.code}", SEEN.result, field_result("b.tif", [FIRST]))
+    sample, _, _ = corrected(tmp_path, f"reject field {SEEN.code}", SEEN.result, field_result("b.tif", [FIRST]))
     assert (sample.count.value, sample.area_mm2) == pytest.approx((1, 0.01))
 
 
 def test_an_added_fiber_is_judged_by_the_rules(tmp_path):
     courses = ["500,500 560,580 diameter 0,5 µm", "-60, 700 30, 700 diameter 4px", "700,700 720,700 diameter 300nm"]
-    sample, _ = corrected(tmp_path, "\n".join(f"add fiber {SEEN.code} {course}" for course in courses))
-    added = sample.fields[0].entries[3:]
+    _, entries, _ = corrected(tmp_path, "\n".join(f"add fiber {SEEN.code} {course}" for course in courses))
+    added = entries[3:]
     assert [entry.verdict.weight for entry in added] == [1, 0.5, 0]
     assert (added[0].length, added[0].diameter) == pytest.approx((10, 0.5))
 
 
 def test_a_fiber_can_be_rejected_and_drawn_again(tmp_path):
-    sample, _ = corrected(tmp_path, f"add fiber {SEEN.code} 50,200 250,200 diameter 5px\n{REJECT_SECOND}")
-    assert sorted(entry.length for entry in sample.measured) == pytest.approx([10, 10, 20])
+    sample, _, _ = corrected(tmp_path, f"add fiber {SEEN.code} 50,200 250,200 diameter 5px\n{REJECT_SECOND}")
+    assert sorted(length for _, length, _ in sample.measures.dots) == pytest.approx([10, 10, 20])
 
 
 def test_a_rejection_follows_its_fiber_through_renaming_and_renumbering(tmp_path):
     again = field_result("renamed.tif", [fiber(at=(51, 199)), THIRD, FIRST], content="a.tif")
-    _, (change,) = corrected(tmp_path, REJECT_SECOND, again)
+    _, _, (change,) = corrected(tmp_path, REJECT_SECOND, again)
     assert change.fiber == 1
 
 
@@ -87,7 +88,7 @@ def test_a_wrong_line_is_named(tmp_path, line, cause):
 def test_a_mistyped_line_rejects_its_own_fiber_or_none(tmp_path_factory, start, length, typed):
     line = REJECT_SECOND[:start] + typed + REJECT_SECOND[start + length :]
     try:
-        _, changes = corrected(tmp_path_factory.mktemp("review"), line)
+        _, _, changes = corrected(tmp_path_factory.mktemp("review"), line)
     except UsageError:
         changes = []
     assert [change.fiber for change in changes] in ([], [2])

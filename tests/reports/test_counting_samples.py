@@ -9,15 +9,29 @@ from scipy.stats import poisson
 
 from pickapart.geometry.curves import curve_length, distance_to_curve
 from pickapart.records.errors import UsageError
-from pickapart.reports.counting.fields import gather_fields, slim
+from pickapart.reports.counting.fields import slim
 from pickapart.reports.counting.figures import figure, halves
-from pickapart.reports.counting.statistics import poisson_estimate, weigh_diameters, weigh_orientation
-from support.counts import counted, fiber, field_result
+from pickapart.reports.counting.statistics import DiameterSums, OrientationSums, poisson_estimate
+from support.counts import count, fiber, field_result
 
 
 def sample_of(*results, **sampling):
-    (sample,) = counted(gather_fields(results), **sampling)
+    (sample,) = count(*results, **sampling).samples
     return sample
+
+
+def weigh_diameters(diameters, lengths):
+    sums = DiameterSums()
+    for diameter, length in zip(diameters, lengths, strict=True):
+        sums.add(diameter, length)
+    return sums.figures()
+
+
+def weigh_orientation(steps):
+    sums = OrientationSums()
+    for step in steps:
+        sums.add([(0, 0), *step], 1)
+    return sums.figures()
 
 
 @pytest.mark.parametrize(("count", "lower", "upper"), [(0, 0, 15_000), (1, 130, 27_860), (3, 3_090, 43_840)])
@@ -48,7 +62,7 @@ def test_fields_of_different_magnifications_are_pooled_by_area_and_by_true_lengt
 
 
 def test_fields_that_cannot_be_counted_add_to_neither_count_nor_area():
-    sample = sample_of(
+    (sample,), fields, _ = count(
         field_result("s/a.tif", [fiber()]),
         field_result("s/a - Copy.tif", [fiber()], content="s/a.tif"),
         field_result("s/blank.tif"),
@@ -58,7 +72,7 @@ def test_fields_that_cannot_be_counted_add_to_neither_count_nor_area():
     )
     assert (sample.count.value, sample.area_mm2) == pytest.approx((1, 0.02))
     reasons = ["a copy of a.tif", "too crowded to count", "failed: cut short", "no pixel size"]
-    assert [field.left_out for field in sample.left_out] == reasons
+    assert [each.field.left_out for each in fields if each.field.left_out] == reasons
     assert sample.diameters.mean == pytest.approx(1.0)  # the crowded field's stretch is measured
 
 
@@ -69,19 +83,19 @@ def test_without_a_scale_there_are_pixels_and_no_count():
 
 
 def test_a_file_analysed_twice_counts_once_as_it_last_was():
-    sample = sample_of(
+    (sample,), fields, _ = count(
         field_result("a.tif", [fiber()] * 5, content="first", sequence=0),
         field_result("b.tif", [fiber()], sequence=1),
         field_result("a.tif", [fiber()] * 2, content="second", sequence=2),
         field_result("b.tif", [fiber()], sequence=3),
     )
     assert sample.count.value == 3
-    assert [field.left_out for field in sample.left_out] == ["the file was replaced later"]
+    assert [each.field.left_out for each in fields if each.field.left_out] == ["the file was replaced later"]
 
 
 def test_each_folder_is_a_sample_with_its_own_air_volume():
-    fields = gather_fields([field_result(name, [fiber()]) for name in ("run/s10/a.tif", "run/s2/a.tif", "run/a.tif")])
-    samples = counted(fields, ["1 cm2"], ["1m3", "s2=500 L"])
+    results = [field_result(name, [fiber()]) for name in ("run/s10/a.tif", "run/s2/a.tif", "run/a.tif")]
+    samples = count(*results, areas=["1 cm2"], volumes=["1m3", "s2=500 L"]).samples
     assert [(each.name, round(each.per_m3.value)) for each in samples] == [("run", 1e4), ("s2", 2e4), ("s10", 1e4)]
 
 
@@ -98,7 +112,7 @@ def test_each_folder_is_a_sample_with_its_own_air_volume():
 )
 def test_sampling_figures_that_would_need_a_guess_are_refused(areas, volumes, cause):
     with pytest.raises(UsageError, match=cause):
-        counted(gather_fields([field_result("kitchen/a.tif")]), areas, volumes)
+        count(field_result("kitchen/a.tif"), areas=areas, volumes=volumes)
 
 
 def test_a22_of_equally_long_fibers_is_the_geometric_mean_less_two_standard_errors():
@@ -146,3 +160,17 @@ def test_the_border_loss_is_the_share_of_ends_with_too_little_fiber_in_view():
     sample = sample_of(field_result("a.tif", [fiber(20, ends=1)]))
     assert sample.border_loss == pytest.approx(lost, rel=0.03)
     assert sample.cautions[0].endswith("about 6% low (those seen would add ½).")
+
+
+def test_live_frames_are_the_fields_of_their_feed():
+    frames = [field_result("camera:0", [fiber()], feed="sem", sequence=n, sha256=None) for n in range(12)]
+    (sample,), fields, _ = count(*frames)
+    assert (sample.name, sample.counted, sample.count.value) == ("sem", 12, 12)
+    assert [each.field.name for each in fields[9:11]] == ["camera:0, frame 9", "camera:0, frame 10"]
+
+
+def test_a_failure_is_replaced_by_the_whole_file_with_all_its_pages():
+    failure = field_result("a.tif", status="failed", error="cut short", sha256=None)
+    (sample,), fields, _ = count(failure, *(field_result("a.tif", [fiber()], page=page) for page in range(2)))
+    assert [each.field.name for each in fields if not each.field.left_out] == ["a.tif, page 1", "a.tif, page 2"]
+    assert (sample.fields, sample.count.value) == (3, 2)

@@ -12,6 +12,7 @@ from pickapart.cli.commands import report as report_command
 from pickapart.images.files import read_pictures
 from pickapart.records.errors import UsageError
 from pickapart.reports.lab import page as report_page
+from pickapart.reports.lab import selection
 from support.browser import chromium, on_screen, visit
 from support.counts import fiber, field_result
 from support.micrographs import specimen
@@ -127,7 +128,7 @@ def test_pictures_shrink_to_keep_the_report_within_its_size(tmp_path, monkeypatc
 
 def test_corrections_that_do_not_fit_leave_the_last_report_as_it_was(lab):
     before = report(lab)
-    (lab / "corrections.txt").write_text("reject field f000000000")
+    (lab / "corrections.txt").write_text("reject field f00000000000")
     with pytest.raises(UsageError, match="no field has the code"):
         report(lab, corrections=lab / "corrections.txt")
     assert (lab / "report.html").read_text(encoding="utf-8") == before
@@ -141,3 +142,12 @@ def test_results_that_no_report_can_be_made_of_are_refused(tmp_path, results, ca
     store(tmp_path, results)
     with pytest.raises(UsageError, match=cause):
         report(tmp_path)
+
+
+def test_of_too_many_fields_all_are_counted_and_the_most_doubtful_are_shown(tmp_path, monkeypatch):
+    monkeypatch.setattr(selection, "MAX_SHOWN", 2)
+    store(tmp_path, [field_result(f"{n}.png", [fiber(confidence=0.2 if n == 7 else 0.9)]) for n in range(10)])
+    text = report(tmp_path)
+    assert re.findall(r'<h3 class="name">(.*)</h3>', text) == ["7.png", "0.png"]
+    assert "2 of 10 fields" in text
+    assert (exported(tmp_path, "samples")[0]["fibers_counted"], len(exported(tmp_path, "fields"))) == ("10", 10)

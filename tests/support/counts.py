@@ -2,12 +2,14 @@
 
 import hashlib
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from pickapart.records.fibers import Fiber
 from pickapart.records.result import Result
+from pickapart.reports.counting.gathering import Gathering
 from pickapart.reports.counting.rules import STANDARDS
-from pickapart.reports.counting.samples import count_samples
 from pickapart.reports.counting.sampling import parse_sampling
+from pickapart.reports.counting.tally import review, tally
 
 
 def fiber(length=100.0, diameter=5.0, ends=2, at=(50, 50), confidence=0.9):
@@ -24,5 +26,18 @@ def field_result(source, fibers=(), pixel_size_um=0.1, content=None, **fields):
     return Result(source=source, fibers=list(fibers), pixel_size_um=pixel_size_um, **usual | fields)
 
 
-def counted(fields, areas=(), volumes=()):
-    return count_samples(fields, STANDARDS["who"], parse_sampling(areas, volumes))
+class Count(NamedTuple):
+    samples: list
+    fields: list
+    changes: list
+
+
+def count(*results, areas=(), volumes=(), corrections=None):
+    """By the WHO rules."""
+    fields, sampling = [], parse_sampling(areas, volumes)
+    with Gathering() as gathering:
+        for result in results:
+            gathering.add(result)
+        sampling.check_names(gathering.samples.values())
+        changes = review(gathering, corrections)
+        return Count(tally(gathering, changes, STANDARDS["who"], sampling, [fields.append]), fields, changes)

@@ -1,8 +1,10 @@
 """What `fibers` and `report` do with their results: count them, say the result, and write the report and exports."""
 
 import shlex
+import sqlite3
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +16,16 @@ from pickapart.config.recipe import Recipe
 from pickapart.images.files import source_of
 from pickapart.records.errors import UsageError
 from pickapart.records.result import Result
-from pickapart.reports.counting.corrections import apply_corrections, read_corrections
-from pickapart.reports.counting.fields import gather_fields, name_samples, slim
+from pickapart.reports.counting.corrections import read_corrections
+from pickapart.reports.counting.fields import folder_of, name_samples
 from pickapart.reports.counting.figures import figure, halves, limits
+from pickapart.reports.counting.gathering import Gathering
 from pickapart.reports.counting.rules import parse_rules
-from pickapart.reports.counting.samples import Sample, count_samples
+from pickapart.reports.counting.samples import Sample
 from pickapart.reports.counting.sampling import parse_sampling
+from pickapart.reports.counting.tally import review, tally
+from pickapart.reports.lab.exports import export_samples, field_exports
+from pickapart.reports.lab.selection import Selection
 from pickapart.reports.terminal import plain
 
 
@@ -48,46 +54,66 @@ class Counting:
             except OSError as error:
                 raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from error
 
-    def finish(self, results: Sequence[Result], settings: dict[str, str], console: Console, jobs: int | None) -> None:
+    def finish(self, gathering: Gathering, settings: dict[str, str], console: Console, jobs: int | None) -> None:
         """`settings` go in the report, after the command line."""
-        fields = gather_fields(results)
-        changes = apply_corrections(self.corrections, fields) if self.corrections else []
-        samples = count_samples(fields, self.rules, self.sampling)
+        if not gathering.samples:
+            raise UsageError("there are no results to report yet")
+        self.sampling.check_names(gathering.samples.values())
+        changes = review(gathering, self.corrections)
+        selection = Selection({change.field.number for change in changes})
+        folder, path = self.options.export, self.options.report
+        with field_exports(folder) if folder else nullcontext() as export:
+            hooks = [selection.add, export] if export else [selection.add]
+            samples = tally(gathering, changes, self.rules, self.sampling, hooks)
         lines = [f"Counted by {self.rules.name} ({', '.join(map(str, self.rules.limits))}):"]
         lines += [line for sample in samples for line in _sentences(sample)]
-        try:
-            if folder := self.options.export:
-                from pickapart.reports.lab.exports import export_samples
+        if folder:
+            export_samples(folder, samples)
+            lines.append(f"Exports: {folder}")
+        if path:
+            from pickapart.reports.lab.page import Report, write_report
 
-                export_samples(folder, samples, self.rules)
-                lines.append(f"Exports: {folder}")
-            if path := self.options.report:
-                from pickapart.reports.lab.page import Report, write_report
-
-                settings = {"Command": source_of(shlex.join(["pickapart", *sys.argv[1:]]))} | settings
-                report = Report(samples, self.rules, self.corrections, changes, settings)
-                write_report(path, report, jobs or cv2.getNumberOfCPUs())
-                lines.append(f"Report: {path}")
-        except OSError as error:
-            raise UsageError(f"cannot write {error.filename or 'the report'}: {error.strerror}") from error
+            settings = {"Command": source_of(shlex.join(["pickapart", *sys.argv[1:]]))} | settings
+            report = Report(samples, selection, self.rules, self.corrections, changes, settings)
+            write_report(path, report, jobs or cv2.getNumberOfCPUs())
+            lines.append(f"Report: {path}")
         for line in lines:
             console.print(plain(line.replace("\u202f", " ")), highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def _gathering() -> Iterator[Gathering]:
+    try:
+        with Gathering() as gathering:
+            yield gathering
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename or 'the report'}: {error.strerror}") from error
+    except sqlite3.OperationalError as error:
+        raise UsageError(f"cannot keep the results in the temporary folder: {error}") from error
+
+
+def count_results(results: Iterable[Result], settings: dict[str, str], options: CountOptions) -> None:
+    counting = Counting(options)
+    with _gathering() as gathering:
+        for result in results:
+            gathering.add(result)
+        counting.finish(gathering, settings, Console(), jobs=None)
 
 
 def count_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | None, options: CountOptions) -> int:
     """Analyses the files as `run_files` does, and then counts. Returns the exit status."""
     counting = Counting(options)
-    counting.sampling.check_names(name_samples(files)[1].values())
-    results: list[Result] = []
-    status = run_files(files, recipe, outputs._replace(on_result=lambda result: results.append(slim(result))), jobs)
-    counting.finish(results, {"Method": recipe.method}, Console(stderr=outputs.jsonl == STANDARD_OUTPUT), jobs)
+    counting.sampling.check_names(name_samples(map(folder_of, files))[1].values())
+    with _gathering() as gathering:
+        status = run_files(files, recipe, outputs._replace(on_result=gathering.add), jobs)
+        counting.finish(gathering, {"Method": recipe.method}, Console(stderr=outputs.jsonl == STANDARD_OUTPUT), jobs)
     return status
 
 
 def _sentences(sample: Sample) -> list[str]:
-    lines = [f"no count, as none of its fields ({len(sample.fields)}) can be counted"]
+    lines = [f"no count, as none of its fields ({sample.fields}) can be counted"]
     if sample.count and (density := sample.per_mm2):
-        fields = f"{len(sample.counted)} of {len(sample.fields)} fields"
+        fields = f"{sample.counted} of {sample.fields} fields"
         lines = [f"{halves(sample.count.value)} fibers in {fields} ({figure(sample.area_mm2)} mm²)"]
         lines.append(f"{figure(density.value)} per mm², 95% limits {limits(density)}")
     if air := sample.per_m3:

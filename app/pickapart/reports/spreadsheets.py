@@ -47,7 +47,6 @@ class Sheet:
 
     def add(self, rows: Iterable[Iterable[Any]]) -> None:
         self._rows.writerows(map(_cell, row) for row in rows)
-        self._file.flush()
 
     def __enter__(self) -> Self:
         return self
@@ -71,6 +70,7 @@ class CsvWriter(Sheet):
         # Excel takes no time zone, and shows a time with a T in it as text.
         frame["captured_at_utc"] = result.captured_at.strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
         self.add(map((frame | found).get, self._headers) for found in list(_objects(result)) or [{}])
+        self._file.flush()
 
 
 def _objects(result: Result) -> Iterator[dict[str, Any]]:

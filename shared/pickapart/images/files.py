@@ -20,7 +20,6 @@ from pickapart.records.picture import Picture
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 SIGNATURES = (*TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8", b"BM", b"RIFF", *(b"P%d" % kind for kind in range(1, 7)))
 MAX_FILE_BYTES = 2_000_000_000
-_RUNS = re.compile(r"([^0-9]*)([0-9]*)")
 _SYSTEM_FOLDERS = (
     "@eaDir",
     "#recycle",
@@ -57,9 +56,9 @@ def list_pictures(folder: Path) -> list[Path]:
     return sorted(sorted(found), key=name_order)
 
 
-def name_order(path: Path | str) -> list[tuple[str, int]]:
+def name_order(path: Path | str) -> str:
     """A key that sorts as a file manager does, with `field2` before `field10`."""
-    return [(text, int(digits or -1)) for text, digits in _RUNS.findall(str(path))]
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), str(path))
 
 
 def source_of(path: Path | str) -> str:

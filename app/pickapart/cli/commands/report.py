@@ -22,12 +22,9 @@ def command(
     corrections: counting_options.Corrections = None,
 ) -> None:
     """Count stored fibers by the rules, and write the lab report."""
-    from rich.console import Console
-
-    from pickapart.cli.counting import Counting, CountOptions
+    from pickapart.cli.counting import CountOptions, count_results
     from pickapart.images.units import parse_pixel_size
     from pickapart.reports.lab.stored import load_results
 
-    counting = Counting(CountOptions(report, export, rules, filter_area, air_volume, corrections))
     stored, settings = load_results(results, feed, None if pixel_size is None else parse_pixel_size(pixel_size))
-    counting.finish(stored, settings, Console(), jobs=None)
+    count_results(stored, settings, CountOptions(report, export, rules, filter_area, air_volume, corrections))

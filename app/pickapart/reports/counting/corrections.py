@@ -1,8 +1,8 @@
 """An analyst's corrections: a text file with one change a line, and its reason after a `#`.
 
-    reject fiber f5d41402ab 112,40 305,88                # a scratch
-    reject field f9e107d9d3                              # out of focus
-    add fiber f5d41402ab 20,31 90,75 diameter 0.4um      # faint
+    reject fiber f5d41402abc4 112,40 305,88                # a scratch
+    reject field f9e107d9d372                              # out of focus
+    add fiber f5d41402abc4 20,31 90,75 diameter 0.4um      # faint
 
 A field is named by a code for its content and a fiber by its two ends, never by a file's name or a number in a
 list. So a line either meets the object that the analyst saw, or is refused.
@@ -21,7 +21,7 @@ from pickapart.images.units import parse_length, split_quantity
 from pickapart.records.errors import UsageError
 from pickapart.records.fibers import Fiber
 from pickapart.reports.counting.fields import Field
-from pickapart.reports.counting.statistics import weigh_orientation
+from pickapart.reports.counting.statistics import OrientationSums
 
 CORRECTIONS_VERSION = 1
 MAX_BYTES = 1_000_000
@@ -30,7 +30,7 @@ BORDER_PX = 3  # an added end this near the border lies on it
 SAME_COURSE = 0.6  # the share of an added fiber that must lie on another one to repeat it
 
 _CHANGE = re.compile(
-    r"(reject|add) (fiber|fibre|field) (f[0-9a-f]{9})((?: -?[\d.]{1,12},-?[\d.]{1,12})*)(?: diameter (.+))?"
+    r"(reject|add) (fiber|fibre|field) (f[0-9a-f]{11})((?: -?[\d.]{1,12},-?[\d.]{1,12})*)(?: diameter (.+))?"
 )
 _FORMS = "'reject field CODE', 'reject fiber CODE X,Y X,Y' or 'add fiber CODE X,Y X,Y … diameter 0.4um'"
 
@@ -169,11 +169,13 @@ def _add_fiber(entry: Correction, field: Field) -> int:
         on_it = distance_to_curve(samples, np.array(other.centerline)) <= max(other.diameter_px / 2, END_TOLERANCE_PX)
         if number not in field.rejected and on_it.mean() >= SAME_COURSE:
             raise UsageError(f"the added fiber lies on fiber {number} of {field.name}, and would be counted twice")
+    direction = OrientationSums()
+    direction.add(entry.points.tolist(), 1)
     fiber = Fiber(
         centerline=[(x, y) for x, y in entry.points.tolist()],
         length_px=length,
         diameter_px=diameter,
-        orientation_deg=weigh_orientation([np.diff(entry.points, axis=0)]).mean_deg,
+        orientation_deg=direction.mean_deg,
         ends_in_field=int(np.sum(margins[[0, -1]] > BORDER_PX)),
         confidence=1,
     )

@@ -11,6 +11,7 @@ from pickapart.records.fibers import Fiber
 LENGTH_DOUBT_PX = 2  # about how far the two ends of a fiber can be placed wrongly
 DIAMETER_DOUBT_PX = 0.3
 DOUBTFUL_CONFIDENCE = 0.6
+ROUNDING = 1e-9
 
 _COMPARISONS = {">": operator.gt, "≥": operator.ge, "<": operator.lt, "≤": operator.le}
 _LIMIT = re.compile(r"(length|diameter|aspect)\s*([<>≤≥])\s*(.+)", re.DOTALL)
@@ -27,9 +28,12 @@ class Limit(NamedTuple):
         return f"{self.measure} {self.comparison} {self.value:g}{'' if self.measure == 'aspect' else ' µm'}"
 
     def admits(self, length: float, diameter: float) -> bool:
-        measured = {"length": length, "diameter": diameter, "aspect": length / max(diameter, 1e-9)}[self.measure]
+        measured = diameter if self.measure == "diameter" else length
+        if self.measure == "aspect":
+            measured /= max(diameter, ROUNDING)
         # 25 pixels of 0.2 µm are 5 µm, and not a rounding error more.
-        return _COMPARISONS[self.comparison](float(f"{measured:.9g}"), self.value)
+        on_it = abs(measured - self.value) < ROUNDING
+        return _COMPARISONS[self.comparison](self.value if on_it else measured, self.value)
 
 
 class Rules(NamedTuple):
@@ -101,12 +105,13 @@ def judge(fiber: Fiber, pixel_size_um: float, rules: Rules) -> Verdict:
     doubt = "low confidence" if fiber.confidence < DOUBTFUL_CONFIDENCE else ""
     outcomes = {
         rules.counts(length + longer * pixel_size_um, diameter + wider * pixel_size_um)
-        for longer in (-LENGTH_DOUBT_PX, 0, LENGTH_DOUBT_PX)
-        for wider in (-DIAMETER_DOUBT_PX, 0, DIAMETER_DOUBT_PX)
+        for longer in (-LENGTH_DOUBT_PX, LENGTH_DOUBT_PX)
+        for wider in (-DIAMETER_DOUBT_PX, DIAMETER_DOUBT_PX)
     }
+    broken = rules.broken(length, diameter)
+    outcomes.add(not broken and diameter >= rules.thin_um)
     if len(outcomes) > 1:
         doubt = doubt or "near a limit"
-    broken = rules.broken(length, diameter)
     if not broken:
         if diameter < rules.thin_um:
             return Verdict(why_not=f"under {rules.thin_um:g} µm thick: listed apart", thin_weight=weight, doubt=doubt)

@@ -1,6 +1,9 @@
 """The figures of a count and of a diameter distribution."""
 
+import cmath
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -56,22 +59,58 @@ def poisson_estimate(count: float) -> Estimate:
     return Estimate(count, float(gammaincinv(count, 0.025)), float(gammaincinv(count + 1, 0.975)), DETECTION_FIBERS)
 
 
-def weigh_diameters(diameters: np.ndarray, lengths: np.ndarray) -> Diameters:
-    shares = lengths / lengths.sum()
-    mean, logs = shares @ diameters, np.log(diameters)
-    log_mean, effective = shares @ logs, 1 / (shares @ shares)
-    log_variance = shares @ (logs - log_mean) ** 2
-    a22 = math.exp(log_mean - 2 * math.sqrt(log_variance / (effective - 1))) if effective > 1 else None
-    d10, d50, d90 = np.percentile(diameters, [10, 50, 90], weights=shares, method="inverted_cdf")
-    deviation = math.sqrt(shares @ (diameters - mean) ** 2)
-    return Diameters(mean, deviation, d10, d50, d90, math.exp(log_mean), a22, effective)
+def binned(size: float) -> float:
+    """To three significant digits, so that a histogram has at most 900 bins a decade."""
+    return float(f"{size:.2e}")
 
 
-def weigh_orientation(steps: Sequence[np.ndarray]) -> Orientation:
-    """From (n, 2) steps along centre lines, so that a curved fiber lends its length to each direction it takes."""
-    right, down = np.concatenate(steps).T
-    lengths, angles = np.hypot(right, down), np.arctan2(-down, right) % np.pi
-    shares = lengths / (lengths.sum() or 1)
-    resultant = shares @ np.exp(2j * angles)
-    histogram = np.histogram(angles, ORIENTATION_BINS, (0, np.pi), weights=shares)[0]
-    return Orientation(float(np.degrees(np.angle(resultant)) / 2 % 180), float(abs(resultant)), histogram)
+class DiameterSums:
+    def __init__(self) -> None:
+        self.length_by_diameter: dict[float, float] = defaultdict(float)
+        self._length = self._length_squares = self._sizes = self._size_squares = self._logs = self._log_squares = 0.0
+
+    def add(self, diameter: float, length: float) -> None:
+        log = math.log(diameter)
+        self.length_by_diameter[binned(diameter)] += length
+        self._length += length
+        self._length_squares += length * length
+        self._sizes += length * diameter
+        self._size_squares += length * diameter * diameter
+        self._logs += length * log
+        self._log_squares += length * log * log
+
+    def figures(self) -> Diameters | None:
+        if not self._length:
+            return None
+        mean, log_mean = self._sizes / self._length, self._logs / self._length
+        variance = max(self._size_squares / self._length - mean**2, 0)
+        log_variance = max(self._log_squares / self._length - log_mean**2, 0)
+        effective = self._length * self._length / self._length_squares
+        a22 = math.exp(log_mean - 2 * math.sqrt(log_variance / (effective - 1))) if effective > 1 else None
+        diameters, lengths = np.array(list(self.length_by_diameter.items())).T
+        d10, d50, d90 = np.percentile(diameters, [10, 50, 90], weights=lengths, method="inverted_cdf")
+        return Diameters(mean, math.sqrt(variance), d10, d50, d90, math.exp(log_mean), a22, effective)
+
+
+class OrientationSums:
+    """Over the steps of centre lines, so that a curved fiber lends its length to each direction that it takes."""
+
+    def __init__(self) -> None:
+        self._lengths = [0.0] * ORIENTATION_BINS
+        self._resultant = 0j
+
+    def add(self, centerline: Sequence[Sequence[float]], pixel_size: float) -> None:
+        for (x, y), (next_x, next_y) in itertools.pairwise(centerline):
+            length, angle = cmath.polar(complex(next_x - x, y - next_y) * pixel_size)
+            self._lengths[math.floor(angle / math.pi * ORIENTATION_BINS) % ORIENTATION_BINS] += length
+            self._resultant += cmath.rect(length, 2 * angle)
+
+    @property
+    def mean_deg(self) -> float:
+        return math.degrees(cmath.phase(self._resultant)) / 2 % 180
+
+    def figures(self) -> Orientation | None:
+        total = sum(self._lengths)
+        return (
+            Orientation(self.mean_deg, abs(self._resultant) / total, np.divide(self._lengths, total)) if total else None
+        )

@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from pickapart.reports.counting.rules import Rules
-from pickapart.reports.counting.samples import Entry, Sample
+from pickapart.reports.counting.samples import Sample
 
 COUNTED, OTHER, LIMIT = "#0b7a53", "#8a94a0", "#b3401d"
-MAX_DOTS = 400  # more are drawn as pixels, which keeps the file small
+MAX_VECTOR_DOTS = 400  # more are drawn as pixels, which keeps the file small
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "pickapart",
@@ -25,10 +24,9 @@ STYLE = {
 }
 
 
-def draw_charts(sample: Sample, rules: Rules) -> bytes:
+def draw_charts(sample: Sample) -> bytes:
     """The sample must have a measured fiber. Lengths are left out if it has only the stretches of crowded fields."""
-    open_fields = (each for each in sample.measured_fields if not each.field.result.crowded)
-    whole = [entry for each in open_fields for entry in each.entries if entry.review != "rejected"]
+    whole = sample.measures.dots
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure(figsize=(9, 5.8 if whole else 2.9))
         edge = 0.5 if whole else 1
@@ -37,8 +35,8 @@ def draw_charts(sample: Sample, rules: Rules) -> bytes:
         _diameters(axes[0], sample)
         _orientation(axes[1], sample)
         if whole:
-            _lengths(axes[2], whole, sample.unit)
-            _length_against_diameter(axes[3], whole, sample.unit, rules)
+            _lengths(axes[2], sample)
+            _length_against_diameter(axes[3], sample)
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return svg.getvalue()
@@ -49,7 +47,7 @@ def _bins(values: np.ndarray) -> np.ndarray:
 
 
 def _diameters(axes: Axes, sample: Sample) -> None:
-    diameters, lengths = np.array([(entry.diameter, entry.length) for entry in sample.measured]).T
+    diameters, lengths = np.array(list(sample.measures.diameters.length_by_diameter.items())).T
     axes.stairs(*np.histogram(diameters, _bins(diameters), weights=100 * lengths / lengths.sum()), fill=True, fc=OTHER)
     axes.set(title="Diameter, weighted by length", xlabel=f"diameter ({sample.unit})", ylabel="% of length")
 
@@ -62,27 +60,25 @@ def _orientation(axes: Axes, sample: Sample) -> None:
     axes.set(xticks=range(0, 181, 30))
 
 
-def _lengths(axes: Axes, entries: list[Entry], unit: str) -> None:
-    lengths, weights = np.array([(entry.length, entry.verdict.weight) for entry in entries]).T
-    bins = _bins(lengths)
-    axes.stairs(*np.histogram(lengths, bins), fill=True, fc=OTHER, label="not counted")
-    if weights.any():
-        axes.stairs(*np.histogram(lengths[weights > 0], bins), fill=True, fc=COUNTED, label="counted")
+def _lengths(axes: Axes, sample: Sample) -> None:
+    lengths, fibers = np.array(list(sample.measures.lengths.items())).T
+    counted, bins = [sample.measures.counted_lengths[length] for length in lengths], _bins(lengths)
+    axes.stairs(*np.histogram(lengths, bins, weights=fibers), fill=True, fc=OTHER, label="not counted")
+    if any(counted):
+        axes.stairs(*np.histogram(lengths, bins, weights=counted), fill=True, fc=COUNTED, label="counted")
         axes.margins(y=0.2)
         axes.legend(loc="upper right", ncols=2)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.set(title="Length in view", xlabel=f"length ({unit})", ylabel="fibers")
+    axes.set(title="Length in view", xlabel=f"length ({sample.unit})", ylabel="fibers")
 
 
-def _length_against_diameter(axes: Axes, entries: list[Entry], unit: str, rules: Rules) -> None:
-    diameters, lengths, weights = np.array(
-        [(entry.diameter, entry.length, entry.verdict.weight) for entry in entries]
-    ).T
-    many = len(entries) > MAX_DOTS
+def _length_against_diameter(axes: Axes, sample: Sample) -> None:
+    diameters, lengths, weights = np.array(sample.measures.dots).T
+    many, unit = len(lengths) > MAX_VECTOR_DOTS, sample.unit
     for which, marker, colour in ((weights == 0, "x", OTHER), (weights > 0, "o", COUNTED)):
         axes.loglog(diameters[which], lengths[which], marker, color=colour, ms=1.5 if many else 3.5, rasterized=many)
     across = np.array([diameters.min() / 2, diameters.max() * 2])
-    for limit in rules.limits if unit == "µm" else ():
+    for limit in sample.rules.limits if unit == "µm" else ():
         if limit.measure == "aspect":
             axes.plot(across, across * limit.value, color=LIMIT, lw=0.8, ls="--", scaley=False)
         else:

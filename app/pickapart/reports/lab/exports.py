@@ -1,7 +1,7 @@
 """The count as files for other programs: CSV for a spreadsheet, and ROI sets for ImageJ."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,9 @@ import roifile
 
 from pickapart.reports.counting.corrections import rejection_of
 from pickapart.reports.counting.fields import Field
-from pickapart.reports.counting.rules import Rules
 from pickapart.reports.counting.samples import CountedField, Entry, Sample
 from pickapart.reports.counting.statistics import Estimate
+from pickapart.reports.counting.tally import FieldHook
 from pickapart.reports.spreadsheets import Sheet
 
 Row = dict[str, Any]
@@ -24,20 +24,31 @@ _FIBER_HEADERS = (
 )
 
 
-def export_samples(folder: Path, samples: Sequence[Sample], rules: Rules) -> None:
-    """Writes samples.csv, fields.csv, fibers.csv, and under rois/ one set for each picture file."""
-    fields = [each for sample in samples for each in sample.fields]
-    _write(folder / "samples.csv", samples, lambda sample: _sample_row(sample, rules))
-    _write(folder / "fields.csv", fields, _field_row)
-    with Sheet(folder / "fibers.csv", _FIBER_HEADERS) as sheet:
-        sheet.add(_fiber_row(each.field, entry) for each in fields for entry in each.entries)
-    _write_rois(folder / "rois", fields)
+_FIELD_HEADERS = (
+    *("sample", "field", "code", "fibers_counted", "why_left_out", "area_mm2", "pixel_size_um", "pixel_size_from"),
+    *("notes", "sha256"),
+)
 
 
-def _write(path: Path, items: Sequence[Any], row_of: Callable[[Any], Row]) -> None:
-    rows = [row_of(item) for item in items]
-    with Sheet(path, list(rows[0])) as sheet:
-        sheet.add(list(row.values()) for row in rows)
+@contextmanager
+def field_exports(folder: Path) -> Iterator[FieldHook]:
+    """Writes fields.csv, fibers.csv, and under rois/ a set for each picture file, as fields come in name order."""
+    rois = _RoiSets(folder / "rois")
+    with Sheet(folder / "fields.csv", _FIELD_HEADERS) as fields, Sheet(folder / "fibers.csv", _FIBER_HEADERS) as fibers:
+
+        def export(counted: CountedField) -> None:
+            fields.add([_field_row(counted)])
+            fibers.add(_fiber_rows(counted))
+            rois.add(counted)
+
+        yield export
+    rois.finish_file()
+
+
+def export_samples(folder: Path, samples: Sequence[Sample]) -> None:
+    rows = [_sample_row(sample) for sample in samples]
+    with Sheet(folder / "samples.csv", list(rows[0])) as sheet:
+        sheet.add(row.values() for row in rows)
 
 
 def _estimate(unit: str, estimate: Estimate | None) -> Row:
@@ -45,15 +56,15 @@ def _estimate(unit: str, estimate: Estimate | None) -> Row:
     return dict(zip(names, estimate or [None] * len(names), strict=True))
 
 
-def _sample_row(sample: Sample, rules: Rules) -> Row:
+def _sample_row(sample: Sample) -> Row:
     row = {
         "sample": sample.name,
-        "rules": f"{rules.name}: {', '.join(map(str, rules.limits))}",
-        "fields_counted": len(sample.counted),
-        "fields_left_out": len(sample.left_out),
+        "rules": f"{sample.rules.name}: {', '.join(map(str, sample.rules.limits))}",
+        "fields_counted": sample.counted,
+        "fields_left_out": sample.fields - sample.counted,
         "area_mm2": sample.area_mm2,
         "fibers_counted": sample.count and sample.count.value,
-        "thin_fibers_apart": sample.count and sample.total("thin_weight"),
+        "thin_fibers_apart": sample.count and sample.thin_weight,
         **_estimate("per_mm2", sample.per_mm2),
         "filter_area_mm2": sample.filter_area_mm2,
         "air_volume_m3": sample.air_volume_m3,
@@ -71,43 +82,46 @@ def _sample_row(sample: Sample, rules: Rules) -> Row:
     }
 
 
-def _field_row(counted: CountedField) -> Row:
+def _field_row(counted: CountedField) -> list[Any]:
     field, result = counted.field, counted.field.result
-    return {
-        "sample": field.sample,
-        "field": field.name,
-        "code": field.code,
-        "fibers_counted": None if field.left_out else counted.weight,
-        "why_left_out": field.left_out,
-        "area_mm2": field.area_mm2,
-        "pixel_size_um": result.pixel_size_um,
-        "pixel_size_from": result.pixel_size_from,
-        "notes": "; ".join(result.notes),
-        "sha256": result.sha256,
-    }
-
-
-def _fiber_row(field: Field, entry: Entry) -> list[Any]:
-    fiber, verdict = entry.fiber, entry.verdict
-    sizes_um = (entry.length, entry.diameter) if field.result.pixel_size_um else (None, None)
     return [
-        *(field.sample, field.name, entry.number, verdict.weight, verdict.why_not, verdict.doubt, entry.review),
-        *(*sizes_um, fiber.length_px, fiber.diameter_px, fiber.orientation_deg, fiber.ends_in_field),
-        *((None, None) if entry.review == "added" else (fiber.confidence, rejection_of(field, fiber))),
+        *(field.sample, field.name, field.code, None if field.left_out else counted.weight, field.left_out),
+        *(field.area_mm2, result.pixel_size_um, result.pixel_size_from, "; ".join(result.notes), result.sha256),
     ]
 
 
-def _write_rois(folder: Path, fields: Iterable[CountedField]) -> None:
-    sets: dict[str, list[roifile.ImagejRoi]] = defaultdict(list)
-    for each in fields:
-        kept = (entry for entry in each.entries if entry.review != "rejected" and not each.field.unusable)
-        sets[each.field.file or each.field.code] += [_roi(each.field, entry) for entry in kept]
-    for name, rois in sets.items():
-        path = folder / f"{name}.zip"
-        if rois:
+def _fiber_rows(counted: CountedField) -> Iterator[list[Any]]:
+    field = counted.field
+    for number, fiber, length, diameter, verdict, review in counted.entries:
+        yield [
+            *(field.sample, field.name, number, verdict.weight, verdict.why_not, verdict.doubt, review),
+            *((length, diameter) if field.result.pixel_size_um else (None, None)),
+            *(fiber.length_px, fiber.diameter_px, fiber.orientation_deg, fiber.ends_in_field),
+            *((None, None) if review == "added" else (fiber.confidence, rejection_of(field, fiber))),
+        ]
+
+
+class _RoiSets:
+    """A file's pages come one after another, and share a set. Live frames have no file to open one with."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._file = folder, ""
+        self._rois: list[roifile.ImagejRoi] = []
+
+    def add(self, counted: CountedField) -> None:
+        field = counted.field
+        if field.file != self._file:
+            self.finish_file()
+            self._file, self._rois = field.file, []
+        if field.file and not field.unusable:
+            self._rois += [_roi(field, entry) for entry in counted.entries if entry.review != "rejected"]
+
+    def finish_file(self) -> None:
+        path = self._folder / f"{self._file}.zip"
+        if self._rois:
             path.parent.mkdir(parents=True, exist_ok=True)
-            roifile.roiwrite(path, rois, mode="w")
-        else:  # ImageJ refuses an empty set, and one from before the corrections would be wrong
+            roifile.roiwrite(path, self._rois, mode="w")
+        elif self._file:  # ImageJ refuses an empty set, and one from before the corrections would be wrong
             path.unlink(missing_ok=True)
 
 

@@ -14,19 +14,22 @@ import jinja2
 from pickapart.reports.counting.corrections import CORRECTIONS_VERSION, Change, Corrections, rejection_of
 from pickapart.reports.counting.figures import figure, halves, limits
 from pickapart.reports.counting.rules import Rules
-from pickapart.reports.counting.samples import CountedField, Sample
+from pickapart.reports.counting.samples import Sample
 from pickapart.reports.counting.statistics import A22_FIBERS
 from pickapart.reports.lab.charts import draw_charts
 from pickapart.reports.lab.drawing import draw_field
 from pickapart.reports.lab.pictures import make_thumbnails
+from pickapart.reports.lab.selection import Selection
 
 REPORT_BYTES = 18_000_000  # mail adds a third, and servers take 25 MB
+MAX_CHARTS = 50  # samples; each takes a fifth of a second
 PICTURE_BYTES = (4_000, 400_000)  # the least and the most for one field
 FIELD_TEXT_BYTES, FIBER_TEXT_BYTES = 1_800, 420  # about what the template writes for each
 
 
 class Report(NamedTuple):
     samples: list[Sample]
+    selection: Selection
     rules: Rules
     corrections: Corrections | None
     changes: list[Change]
@@ -46,8 +49,8 @@ def write_report(path: Path, report: Report, jobs: int) -> None:
 
 
 def _render(report: Report, jobs: int) -> Iterator[str]:
-    fields = sorted((each for sample in report.samples for each in sample.fields), key=_urgency)
-    charts = {each.name: draw_charts(each, report.rules) for each in report.samples if each.measured}
+    fields = report.selection.by_doubt
+    charts = {each.name: draw_charts(each) for each in [each for each in report.samples if each.diameters][:MAX_CHARTS]}
     fibers = sum(len(each.entries) for each in fields if not each.field.result.crowded)
     room = (REPORT_BYTES - len(fields) * FIELD_TEXT_BYTES - fibers * FIBER_TEXT_BYTES) * 3 // 4
     share = (room - sum(map(len, charts.values()))) // max(len(fields), 1)
@@ -74,11 +77,6 @@ def _render(report: Report, jobs: int) -> Iterator[str]:
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
-
-
-def _urgency(counted: CountedField) -> tuple[bool, int]:
-    """Fields with the most doubtful fibers first, and those that are out anyway last."""
-    return bool(counted.field.unusable), -counted.doubts
 
 
 def _base64(data: bytes) -> str:

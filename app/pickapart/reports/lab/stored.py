@@ -1,7 +1,6 @@
 """Results from a service's store or a JSON Lines file, made ready for a report."""
 
 import functools
-import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,13 +12,11 @@ from pickapart.recording.store import read_results
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Frame
 from pickapart.records.result import RESULT_VERSION, Result
-from pickapart.reports.counting.fields import is_from_file, slim
+from pickapart.reports.counting.fields import is_from_file
 from pickapart.reports.lab.pictures import reread
 
-MAX_FIELDS = 20_000  # a feed that has run for months is no one report
 
-
-def load_results(path: Path, feed: str | None, pixel_size_um: float | None) -> tuple[list[Result], dict[str, str]]:
+def load_results(path: Path, feed: str | None, pixel_size_um: float | None) -> tuple[Iterator[Result], dict[str, str]]:
     """From a config's fiber feed or a .jsonl file, with what is known of their making. Raises UsageError."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder: for pictures, use `pickapart fibers {path} --report report.html`")
@@ -34,12 +31,7 @@ def load_results(path: Path, feed: str | None, pixel_size_um: float | None) -> t
             raise UsageError(f"choose one with --feed: {', '.join(names)}" if names else "a report needs a fibers feed")
         stored = read_results(config.folder_of(names[0]))
         settings = {"Feed": names[0], "Method": f"{config.feeds[names[0]].method}, as the config now says"}
-    results = list(_rescale(map(slim, itertools.islice(stored, MAX_FIELDS + 1)), pixel_size_um))
-    if not results:
-        raise UsageError(f"{path} has no results yet")
-    if len(results) > MAX_FIELDS:
-        raise UsageError(f"{path} has over {MAX_FIELDS:,} results, which is the most for one report")
-    return results, settings
+    return _rescale(stored, pixel_size_um), settings
 
 
 def _read_jsonl(path: Path) -> Iterator[Result]:

@@ -1,0 +1,67 @@
+"""What a report of bounded size shows of any number of fields."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from pickapart.reports.counting.samples import CountedField
+
+MAX_SHOWN = 500  # fields with a picture
+MAX_GROUPS = 300  # reasons and notes that are listed
+MAX_NAMES = 500  # of fields, in each list
+
+
+@dataclass
+class Group:
+    """Fields with something in common."""
+
+    size: int = 0
+    named: list[tuple[str, str]] = field(default_factory=list)
+    """The names and codes of the first of them."""
+
+
+class Listing:
+    """Groups of fields by any key. Those of keys beyond the first few hundred go under `overflow`."""
+
+    def __init__(self, overflow: tuple[str, ...]) -> None:
+        self.groups: dict[tuple[str, ...], Group] = defaultdict(Group)
+        self._overflow, self._names = overflow, 0
+
+    def add(self, key: tuple[str, ...], counted: CountedField) -> None:
+        group = self.groups[key if key in self.groups or len(self.groups) < MAX_GROUPS else self._overflow]
+        group.size += 1
+        if self._names < MAX_NAMES or not group.named:
+            self._names += 1
+            group.named.append((counted.field.name, counted.field.code))
+
+
+class Selection:
+    """Keeps the corrected fields and the most doubtful ones, and lists those left out or with a note."""
+
+    def __init__(self, corrected: Collection[int]) -> None:
+        self.total = 0
+        self.left_out = Listing(("others", "other reasons"))
+        """By sample and reason."""
+        self.noted = Listing(("other notes",))
+        self._corrected = corrected
+        self._kept: list[tuple[bool, bool, int, int, CountedField]] = []
+
+    def add(self, counted: CountedField) -> None:
+        field = counted.field
+        self.total += 1
+        if field.left_out:
+            self.left_out.add((field.sample, field.left_out), counted)
+        if field.result.notes:
+            self.noted.add(field.result.notes, counted)
+        ranked = field.number in self._corrected, not field.unusable, counted.doubts, -self.total, counted
+        (heapq.heappush if len(self._kept) < MAX_SHOWN else heapq.heappushpop)(self._kept, ranked)
+
+    @property
+    def by_doubt(self) -> list[CountedField]:
+        """The most doubtful first, and those that are out anyway last."""
+        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: ranked[1:4], reverse=True)]
+
+    @property
+    def by_name(self) -> list[CountedField]:
+        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: -ranked[3])]
