@@ -25,12 +25,13 @@ PACKAGE = "opencv-contrib-python-headless==5.1.0.95"
 class Tuning(NamedTuple):
     threshold: float
     """The least similarity, in percent."""
-    overlap: float
+    overlap: float = 0.5
     """A match is dropped if better ones cover more than this share of it."""
     spreads: tuple[int, ...] = (4, 8)
     """Its tolerance in pixels, at each level of the pyramid."""
     step_deg: float = 3.0
-    weak_gradient: float = 10.0
+    weak_gradient: float = 30.0
+    """Weaker gradients in a frame are ignored. OpenCV's default of 10 lets in noise and the belt's weave."""
 
 
 @functools.cache

@@ -28,7 +28,7 @@ class Suite(NamedTuple):
     look: Look
     mix: Mix
     tuning: Tuning
-    """The best that `--tune` finds for linemod on these very scenes."""
+    """linemod's settings, chosen on these very scenes. `--tune` looks for better ones."""
 
     def draw(self, seed: int) -> list[Scene]:
         seeds = range(1000 * seed, 1000 * seed + self.scenes)
@@ -36,10 +36,10 @@ class Suite(NamedTuple):
 
 
 SUITES = {
-    "overlapping": Suite(40, 5, (640, 480), BACK_LIT, Mix(heaping=1), Tuning(62, 0.5, weak_gradient=30)),
-    "heaps": Suite(12, 20, (1280, 1024), BACK_LIT, Mix(scrap=4, heaping=0.85), Tuning(62, 0.5, weak_gradient=30)),
-    "worn": Suite(40, 5, (640, 480), Look(wear_px=2.5), Mix(scrap=1, face_down=0.5), Tuning(62, 0.5, weak_gradient=30)),
-    "front-lit": Suite(12, 20, (1280, 1024), FRONT_LIT, Mix(scrap=4, heaping=0.85), Tuning(62, 0.5, weak_gradient=30)),
+    "overlapping": Suite(40, 5, (640, 480), BACK_LIT, Mix(heaping=1), Tuning(64)),
+    "heaps": Suite(12, 20, (1280, 1024), BACK_LIT, Mix(scrap=4, heaping=0.85), Tuning(62)),
+    "worn": Suite(40, 5, (640, 480), Look(wear_px=2.5), Mix(scrap=1, face_down=0.5), Tuning(64)),
+    "front-lit": Suite(12, 20, (1280, 1024), FRONT_LIT, Mix(scrap=4, heaping=0.85), Tuning(66)),
 }
 
 
@@ -70,7 +70,7 @@ def tune(name: str, suite: Suite, seed: int) -> None:
     best_f1, best = with_best_thresholds(suite, scenes, suite.tuning)
     for field, values in {
         "spreads": [(2, 4), (4, 8), (5, 8)],
-        "weak_gradient": [10, 30],
+        "weak_gradient": [30, 60],
         "step_deg": [2, 3, 5],
     }.items():
         for value in [value for value in values if value != getattr(best, field)]:
