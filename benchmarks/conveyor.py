@@ -28,7 +28,7 @@ from pickapart.tracking.tracker import Tracker
 
 SHAPES = catalogue()
 START, RATE = datetime.now(UTC), 20
-PARTS, PARTS_A_STRETCH, SPEED_PX = 1000, 5, 45
+PARTS, PARTS_A_STRETCH, SPEED_PX = 250, 5, 45
 STOPS, DROPS, RESTARTS = 0.01, 0.02, 0.005
 """The chance, each frame, of a stop of 1 to 10 frames, of losing 1 to 4 frames, and of a recorder's restart."""
 
