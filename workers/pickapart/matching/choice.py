@@ -5,9 +5,9 @@ import numpy as np
 from pickapart.matching.catalogue import Catalogue
 from pickapart.matching.compiled import entry, size, tiny
 from pickapart.matching.fitting import refine
-from pickapart.matching.poses import CHOSEN, DROPPED, OPEN, distance_between
+from pickapart.matching.poses import CHOSEN, DROPPED, OPEN, distance_between, scale_spread
 from pickapart.matching.scene import Scene
-from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, Search, claim, settle
+from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, SNUG_PX, Search, claim, settle
 
 GHOST_PX = 8.0
 """A second pose of a face this near the first is its shadow or its rim."""
@@ -52,8 +52,9 @@ def _reconsider(search: Search, scene: Scene, catalogue: Catalogue, least_eviden
         if pose.evidence < least_evidence:
             continue
         rounds = np.int64(2 * (abs(size(pose.zoom) - usual.scale) > 0.002))
-        settle(search, scene, catalogue, pose, rounds, MOST_TOLERANCE_PX)
-        if 2 * usual.roughness < min(pose.roughness, 0.3):
+        if abs(pose.usual_scale - usual.scale) > scale_spread(pose) / 3:
+            settle(search, scene, catalogue, pose, rounds, MOST_TOLERANCE_PX)
+        if usual.roughness < min(pose.roughness / 2, SNUG_PX):
             search.poses[spare] = pose
             settle(search, scene, catalogue, search.poses[spare], np.int64(6), LEAST_TOLERANCE_PX)
             if search.poses[spare].evidence > pose.evidence:

@@ -70,7 +70,7 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
     evidence -= min((pose.swell / SWELL_PX) ** 2 / 2, MOST_SWELL_EVIDENCE)
     if usual.scale:
         unusual = (size(pose.zoom) / usual.scale - 1) / scale_spread(pose)
-        evidence -= min(unusual**2 / 2, 2 + 3 * usual.support, MOST_SCALE_EVIDENCE)
+        evidence -= min(unusual**2 / 2, 3 + 3 * usual.support, MOST_SCALE_EVIDENCE)
     pose.evidence, pose.doubt = evidence, (bare + 2 * slips) / max(count, 1)
     d = pose.debug
     d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = (

@@ -8,19 +8,19 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from pickapart.config.matching import MatchSettings
-from pickapart.geometry.poses import as_transform, pose_matrix, transform_points
 from pickapart.images.models import model_pictures, read_model_files
 from pickapart.matching.catalogue import build_catalogue
 from pickapart.matching.choice import choose
-from pickapart.matching.poses import CHOSEN
+from pickapart.matching.poses import CHOSEN, POSE
 from pickapart.matching.scene import Scene, build_scene
 from pickapart.matching.search import Search, new_search, propose
 from pickapart.matching.stretches import lay_stretches, length_of
 from pickapart.matching.teaching import teach_shape
-from pickapart.matching.unknown import find_unknown, has_loose_edges
+from pickapart.matching.unknown import find_unknown
 from pickapart.records.errors import UsageError
 from pickapart.records.outlines import Outlines
 from pickapart.records.parts import Part, PartFindings
@@ -73,7 +73,13 @@ class PartFinder:
     def warm(self) -> None:
         """Compile or load every kernel, so that the first frame takes no longer than the others."""
         warm_outlines()
-        self.match(outline_parts(np.pad(np.full((24, 24), 255, np.uint8), 24)))
+        frame, shape = np.zeros((480, 640), np.uint8), self._models[0]
+        cv2.fillPoly(frame, [np.int32(ring - shape.centroid + (320, 240)) for ring in shape.rings], 255)
+        frame[20:60, 20:60], frame[40:60, 20:60] = 255, 100
+        for _ in range(2):
+            outlines = outline_parts(frame)
+            self.match(outlines)
+        find_unknown(build_scene(outlines), self._catalogue, np.zeros(1, POSE), (0, 0))
 
     def find(self, image: np.ndarray) -> PartFindings:
         """The parts in a grey or colour image, surest first, and whatever else lies there."""
@@ -94,8 +100,7 @@ class PartFinder:
         parts = sorted(filter(self._is_wanted, found), key=lambda part: -part.confidence)
         unknown = None
         if finished and outlines.matter is not None:
-            rings = (self._rings(part, outlines) for part in found)
-            unknown = find_unknown(outlines, scene, list(rings)) if has_loose_edges(scene) else []
+            unknown = find_unknown(scene, self._catalogue, poses, outlines.region[:2])
         return PartFindings(parts=parts, unknown=unknown, cut_short=not finished)
 
     def _propose(self, search: Search, scene: Scene, deadline: float | None) -> bool:
@@ -113,6 +118,9 @@ class PartFinder:
         shape, flipped = self._models[face["model"]], bool(face["flipped"])
         zoom, shift = complex(pose["zoom"]), complex(pose["shift"]) + complex(*outlines.region[:2])
         angle = _reduced(-math.degrees(cmath.phase(zoom)), shape)
+        placed = cmath.rect(abs(zoom), -math.radians(angle))
+        across, down = -placed if flipped else placed, placed * 1j
+        origin = shift - across * shape.centroid[0] - down * shape.centroid[1]
         return Part(
             model=shape.name,
             x=shift.real,
@@ -120,7 +128,7 @@ class PartFinder:
             angle_deg=angle,
             scale=abs(zoom),
             flipped=flipped,
-            transform=as_transform(pose_matrix(angle, abs(zoom), flipped, shape.centroid, (shift.real, shift.imag))),
+            transform=((across.real, down.real, origin.real), (across.imag, down.imag, origin.imag)),
             coverage=float(pose["coverage"]),
             confidence=_confidence(float(pose["evidence"]), float(pose["rival"]), float(pose["coverage"])),
         )
@@ -133,13 +141,6 @@ class PartFinder:
         return (
             in_range and part.coverage >= self.settings.min_coverage and part.confidence >= self.settings.min_confidence
         )
-
-    def _rings(self, part: Part, outlines: Outlines) -> list[np.ndarray]:
-        matrix = np.array(part.transform)
-        matrix[:, 2] -= outlines.region[:2]
-        return [
-            transform_points(matrix, ring[:: min(len(ring) // 12 + 1, 4)]) for ring in self.shapes[part.model].rings
-        ]
 
 
 def _reduced(angle_deg: float, shape: Shape) -> float:

@@ -73,6 +73,7 @@ def grow(
     covariance[0, 0], covariance[1, 1] = scale_error**2, _angle_error(length) ** 2
     covariance[2, 2] = covariance[3, 3] = (1 + length / 50) ** 2
     own, met, bare, faded = (ring.count + STRIDE - 1) // STRIDE, 0, 0, 0
+    worth = 0.0
     for step in range(own + (face.count - ring.count) // STRIDE):
         if step < own:
             place = middle - ring.first + STRIDE * ((step + 1) >> 1) * (1 if step & 1 else -1)
@@ -100,6 +101,7 @@ def grow(
                 return
             continue
         met += 1
+        worth += 1 - min(abs(gap) / 2, 0.75)
         faded += is_faded(scene, at + times(normal, gap), normal, sample.inset)
         weight = 1 / (variance + edge_error**2)
         for row in range(4):
@@ -108,7 +110,7 @@ def grow(
         zoom *= complex(1 + gains[0] * gap * weight, gains[1] * gap * weight)
         turn *= complex(1, gains[1] * gap * weight)
         anchor += times(complex(gains[2], gains[3]), gap * weight)
-    pose.zoom, pose.shift, pose.grown = zoom, anchor - zoom * pivot, met * STRIDE / face.count
+    pose.zoom, pose.shift, pose.grown = zoom, anchor - zoom * pivot, max(worth - 1.5 * bare / (1 + faded), 0.01) * STRIDE / face.count
 
 
 @tiny

@@ -17,13 +17,15 @@ POSE = np.dtype(
         ("tolerance", "f8"),
         ("roughness", "f8"),
         ("settled", "?"),
-        # The share of the outline that `grow` met, and that `weigh` did.
+        # The share of the outline that `grow` met, less for loose edges and bare belt; and the share that `weigh` met.
         ("grown", "f8"),
         ("coverage", "f8"),
         # The log odds against chance; contradictions for each match; the evidence of the best pose that it beat.
         ("evidence", "f8"),
         ("doubt", "f8"),
         ("rival", "f8"),
+        # The frame's usual scale when it was last weighed.
+        ("usual_scale", "f8"),
         # The votes of sure poses for its scale, and how many more seeds on its edges may propose rivals.
         ("support", "f8"),
         ("patience", "i4"),

@@ -17,8 +17,11 @@ DIRECTIONS = 8
 SIDE_PX = 3.5
 """How far from an edge to look for what lies on that side of it."""
 LEAST_POINTS = 4
+JUNCTION_SINE = 0.4
+"""An edge that turns outwards by this much within four points may pass from one object to another."""
+_EROSIONS = [(reach, np.ones((2 * reach + 1,) * 2, np.uint8)) for reach in (1, 1, 2, 3)]
 
-EDGE = np.dtype([("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4")], align=True)
+EDGE = np.dtype([("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4"), ("room", "f4")], align=True)
 """A point's outward normal and its curve. An edge between two objects may be either's, so it is listed both ways,
 and both name the same `source`. There `owner` is the best candidate that has matched it, or -1."""
 
@@ -32,7 +35,7 @@ class Scene(NamedTuple):
     nearest: np.ndarray
     """For each square and direction, the nearest point whose normal is about that way, counted from 1."""
     clearance: np.ndarray
-    """For each square, how many squares away, in rows plus columns, the nearest is that knows an edge."""
+    """For each square, at least how many squares away the nearest is that knows an edge."""
     belt: np.ndarray
     matter: np.ndarray
     layered: bool
@@ -61,16 +64,27 @@ def build_scene(outlines: Outlines) -> Scene:
     )
     curves = _space_evenly(points, starts, closed, outlines.bright, room, scene)
     curves, count = _add_other_sides(scene, curves)
+    _measure_room(scene, curves)
     rows = _number_squares(scene.points[:count], scene.squares)
     scene = scene._replace(
         points=scene.points[:count],
         edges=scene.edges[:count],
         curves=scene.curves[:curves],
         nearest=np.zeros((rows, DIRECTIONS), np.int32),
-        clearance=cv2.distanceTransform((scene.squares == 0).view(np.uint8), cv2.DIST_L1, 3, dstType=cv2.CV_8U),
+        clearance=_clearance(scene.squares),
     )
     _fill_squares(scene, np.full(scene.nearest.shape, np.inf, np.float32))
     return scene
+
+
+def _clearance(squares: np.ndarray) -> np.ndarray:
+    """A few erosions give all the distances that matter, several times faster than a distance transform."""
+    free = (squares == 0).view(np.uint8)
+    clearance = free.copy()
+    for reach, square in _EROSIONS:
+        free = cv2.erode(free, square)
+        clearance += free * reach
+    return clearance
 
 
 @tiny
@@ -88,7 +102,7 @@ def is_clear(scene: Scene, at: complex, radius: float) -> bool:
     if not (0 <= at.real < scene.width and 0 <= at.imag < scene.height):
         return False
     squares = scene.clearance[int(at.imag / SQUARE_PX) + 1, int(at.real / SQUARE_PX) + 1]
-    return squares * SQUARE_PX * 0.75 > radius - SQUARE_PX / 2 and is_set(scene.belt, at)
+    return squares > 0 and (squares + 0.75) * SQUARE_PX > radius and is_set(scene.belt, at)
 
 
 @tiny
@@ -185,6 +199,18 @@ def _add_other_sides(
                     curves, count = curves + 1, count + run
                 run = 0
     return curves, count
+
+
+@entry
+def _measure_room(scene: Scene, curves: int) -> None:
+    for number in range(curves):
+        curve, room = scene.curves[number], 0.0
+        for point in range(curve.first, curve.first + curve.count):
+            turn = cross(scene.edges[along(scene, point, -2)].normal, scene.edges[along(scene, point, 2)].normal)
+            room = scene.edges[point].room = 0.0 if turn < -JUNCTION_SINE else room + SPACING_PX
+        room = 0.0
+        for point in range(curve.first + curve.count - 1, curve.first - 1, -1):
+            room = scene.edges[point].room = min(room + SPACING_PX, scene.edges[point].room)
 
 
 @tiny

@@ -13,8 +13,11 @@ from pickapart.matching.poses import CHOSEN, OPEN, POSE, USUAL, distance_between
 from pickapart.matching.scene import SPACING_PX, Scene, along
 from pickapart.matching.stretches import LEAST_BEND, SIGNATURE, sign
 
-LEAST_GROWN = 0.11
-"""A pose that meets less of its outline is not worth refining."""
+LEAST_GROWN = 0.1
+RIVAL_SHARE = 0.6
+"""A pose that meets less of its outline, or less than this share of what its rival did, is not worth refining."""
+PROMISING_GROWN = 0.3
+"""A pose that meets less is weighed after a little refining, which is the end of most."""
 SCALE_SLACK = 0.015
 """A part at the very end of the scale range may be measured this much beyond it."""
 ROUGH_SCALE = 0.05
@@ -31,6 +34,7 @@ PATIENCE_PER_HIDDEN, ODD_PATIENCE = 50, 4
 LEAST_SUPPORT = 0.4
 """The vote that makes a scale the frame's usual one: that of a snug part of which two fifths show."""
 SAME_POSE_PX = 2.5
+SHORT_SEED_PX = 100.0
 
 TALLY = np.dtype([("poses", "i8"), ("grown", "i8"), ("seeds", "i8"), ("hits", "i8")])
 
@@ -78,7 +82,10 @@ def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, se
         if tally.grown + tally.seeds > stop or tally.poses + len(search.lookup.hits) >= len(search.poses):
             return number
         seed = seeds[number]
-        if _is_explained(search, scene, seed):
+        # Where a longer stretch had room, it has had its chance.
+        spare = seed.length < min(scene.edges[seed.middle].room, SHORT_SEED_PX) and number % 3 != 1
+        least_grown = np.inf if spare else _bar_for(search, scene, seed)
+        if least_grown > 1:
             continue
         bend = sign(scene.points, scene.curves, seed, signature)
         if bend < LEAST_BEND:
@@ -100,7 +107,7 @@ def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, se
             errors = 0.01 if like_others else ROUGH_SCALE, edge_error
             grow(scene, catalogue, pose, stretch.middle, seed.length, errors, search.matrix)
             in_range = search.least_scale - ROUGH_SCALE < size(pose.zoom) < search.most_scale + ROUGH_SCALE
-            if pose.grown >= LEAST_GROWN and in_range and not _is_known(search, catalogue, pose):
+            if pose.grown >= least_grown and in_range and not _is_known(search, catalogue, pose):
                 pose.tolerance = 2.8 * edge_error
                 _admit(search, scene, catalogue, pose)
     return len(seeds)
@@ -112,8 +119,10 @@ def _admit(search: Search, scene: Scene, catalogue: Catalogue, pose: Record) -> 
     number = search.tally[0].poses
     pose.swell, pose.support, pose.rival, pose.state = 0.0, 0.0, -np.inf, OPEN
     pose.older, search.newest[pose.face] = search.newest[pose.face], number
-    settle(search, scene, catalogue, pose, np.int64(2), MOST_TOLERANCE_PX)
-    if pose.evidence > 0 and not pose.settled:
+    promising = pose.grown > PROMISING_GROWN
+    if not promising:
+        settle(search, scene, catalogue, pose, np.int64(2), MOST_TOLERANCE_PX)
+    if promising or (pose.evidence > 0 and not pose.settled):
         settle(search, scene, catalogue, pose, np.int64(5), MOST_TOLERANCE_PX)
     most_doubt = SNUG_DOUBT if pose.roughness < SNUG_PX else LOOSE_DOUBT
     if pose.evidence > SURE_EVIDENCE and (pose.doubt < most_doubt or pose.coverage > WHOLE_COVERAGE):
@@ -133,7 +142,7 @@ def settle(search: Search, scene: Scene, catalogue: Catalogue, pose: Record, rou
     """
     usual = search.usual[0]
     for _ in range(rounds):
-        moved = refine(scene, catalogue, pose, np.int64(2), usual.scale, search.matrix)
+        moved = refine(scene, catalogue, pose, np.int64(3), usual.scale, search.matrix)
         wanted = TOLERANCE_PER_ROUGHNESS * max(pose.roughness, 0.7 * usual.roughness) + moved
         wanted = max(min(wanted, max(tolerance, 0.6 * pose.tolerance)), pose.tolerance / 3, LEAST_TOLERANCE_PX)
         pose.settled = moved < 0.03 + 0.15 * pose.roughness and abs(wanted - pose.tolerance) < 0.3 * wanted
@@ -141,6 +150,7 @@ def settle(search: Search, scene: Scene, catalogue: Catalogue, pose: Record, rou
         if pose.settled:
             break
     weigh(scene, catalogue, pose, usual, search.matches)
+    pose.usual_scale = usual.scale
     if not search.least_scale <= size(pose.zoom) <= search.most_scale:
         pose.evidence = -np.inf
 
@@ -162,29 +172,31 @@ def claim(search: Search, scene: Scene, catalogue: Catalogue, number: int) -> No
 
 @tiny
 def _vote(search: Search, newest: int) -> None:
-    """Count a sure pose's vote for its scale. The pose with most support sets what is usual."""
+    """Count a sure pose's vote for its scale. The scale with most support is the usual one."""
     usual, pose = search.usual[0], search.poses[newest]
-    pose.support, best = _weight(pose), LEAST_SUPPORT
+    pose.support, best, roughness, weights = _weight(pose), LEAST_SUPPORT, 0.0, 0.0
     for number in range(newest + 1):
         other = search.poses[number]
         if not other.support:
             continue
-        if number < newest and abs(size(other.zoom) - size(pose.zoom)) < scale_spread(pose):
-            other.support += _weight(pose)
-            pose.support += _weight(other)
-        if other.support + other.coverage - 0.5 > best:
-            best = other.support + other.coverage - 0.5
-            usual.scale, usual.roughness, usual.support = size(other.zoom), other.roughness, other.support
+        apart = abs(size(other.zoom) - size(pose.zoom)) if number < newest else 1.0
+        other.support += _weight(pose) * (apart < scale_spread(pose))
+        pose.support += _weight(other) * (apart < scale_spread(other))
+        roughness, weights = roughness + _weight(other) * other.roughness, weights + _weight(other)
+        if other.support + _weight(other) > best:
+            best, usual.scale, usual.support = other.support + _weight(other), size(other.zoom), other.support
+    usual.roughness = roughness / weights if usual.scale else 0.0
 
 
 @tiny
 def _weight(pose: Record) -> float:
-    return pose.coverage**3 / (0.1 + pose.roughness)
+    """A look-alike fits loosely, so snug poses count for far more."""
+    return pose.coverage**3 * SNUG_PX / (0.1 + pose.roughness) ** 2
 
 
 @tiny
-def _is_explained(search: Search, scene: Scene, seed: Record) -> bool:
-    """Whether sure poses own much of a stretch, and have no patience left for rivals."""
+def _bar_for(search: Search, scene: Scene, seed: Record) -> float:
+    """How much a seed's poses must grow: infinite if sure poses own much of it and have no patience left for rivals."""
     owned, owner = 0, -1
     for place in range(-2, 3):
         point = along(scene, seed.middle, int(place * seed.span / 5))
@@ -192,8 +204,8 @@ def _is_explained(search: Search, scene: Scene, seed: Record) -> bool:
         owned, owner = owned + (here >= 0), here if here >= 0 else owner
     if owned >= 4 and search.poses[owner].patience:
         search.poses[owner].patience -= 1
-        return False
-    return owned >= 2
+        return max(RIVAL_SHARE * search.poses[owner].grown, LEAST_GROWN)
+    return np.inf if owned >= 2 else LEAST_GROWN
 
 
 @inner

@@ -43,9 +43,9 @@ def _rings(pixels: np.ndarray) -> list[np.ndarray]:
     padded = cv2.copyMakeBorder(bare, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
     padded[pad:-pad, pad:-pad] = lit
     # A faint threshold holds a shiny part together, and the half level keeps the slits of an even one open.
-    faint = relief.between(relief.threshold + 1, 255)
-    firm = relief.between(max(relief.contrast / 2, relief.threshold + 1), 255)
-    mask = faint if is_uneven(smooth, cv2.erode(faint, np.ones((9, 9), np.uint8)), relief.contrast, ground) else firm
+    faint = relief.beyond(relief.threshold)
+    firm = relief.beyond(max(relief.contrast / 2, relief.threshold))
+    mask = faint if is_uneven(smooth, cv2.erode(faint, np.ones((9, 9), np.uint8)), relief, ground) else firm
     borders = _largest_object(np.pad(mask, pad))
     rings = []
     for border in borders:

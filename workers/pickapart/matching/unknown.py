@@ -1,52 +1,80 @@
 """The matter that no part accounts for."""
 
+import itertools
+
 import cv2
 import numpy as np
 
+from pickapart.matching.catalogue import Catalogue
+from pickapart.matching.compiled import entry, times, unit
 from pickapart.matching.scene import Scene
-from pickapart.records.outlines import CELL, Outlines
+from pickapart.records.outlines import CELL
 from pickapart.records.parts import Unknown
 
 LEAST_AREA_PX = 60.0
-LEAST_EDGE_POINTS = 8
-"""An object has so many edge points of its own, where a patch of light or a part's glare has none."""
-LEAST_EDGED_SHARE = 0.2
-"""The share of an object's border that those points make up, at least."""
-MARGIN_CELLS = 2
-"""Matter this near a part is the part's: real parts differ from their model by up to 3 px."""
+LEAST_EDGE_POINTS = 6
+LEAST_EDGED_SHARE = 0.15
+"""An object has so many edge points of its own, and so many for each cell of its border. Glare and shade have none."""
+MARGIN_PX = 3.0
+"""Matter this near a part is the part's, since real parts differ from their model by that much."""
 OUTLINE_ERROR_CELLS = 0.7
+EDGED = 3
+"""Marks a cell of matter, otherwise 1, that lies just inside an edge that no part has taken."""
+FRACTION_BITS = 4
 
 
-def has_loose_edges(scene: Scene) -> bool:
-    """Whether any run of edge points is no chosen part's. Most frames have none, and need no further look."""
+def find_unknown(scene: Scene, catalogue: Catalogue, poses: np.ndarray, corner: tuple[int, int]) -> list[Unknown]:
+    """What is left of the frame's matter without the chosen poses, largest first. The scene starts at `corner`."""
     loose = (scene.edges["taker"] < 0)[scene.edges["source"]]
-    return bytes([True]) * LEAST_EDGE_POINTS in loose.tobytes()
-
-
-def find_unknown(outlines: Outlines, scene: Scene, parts: list[list[np.ndarray]]) -> list[Unknown]:
-    """What is left of the frame's matter without the parts, each given as its rings in the region's pixels."""
+    if bytes([True]) * LEAST_EDGE_POINTS not in loose.tobytes():
+        return []
     matter = np.unpackbits(scene.matter, axis=1)
-    for rings in parts:
-        cells = [np.int32(((ring + 0.5) / CELL - 0.5) * 16) for ring in rings]
-        cv2.fillPoly(matter, cells, 0, shift=4)
-        cv2.polylines(matter, cells, True, 0, 2 * MARGIN_CELLS - 1, shift=4)
-    own = scene.edges["source"] == np.arange(len(scene.edges))
-    loose = scene.points[own & (scene.edges["taker"] < 0)] / CELL
-    edged = np.zeros_like(matter)
-    edged[loose.imag.astype(int).clip(0, len(edged) - 1), loose.real.astype(int).clip(0, edged.shape[1] - 1)] = 1
-    edged = cv2.dilate(edged, np.ones((5, 5), np.uint8))
-    unknown = []
-    corner = np.add(outlines.region[:2], (CELL - 1) / 2)
+    for number, count in enumerate(catalogue.faces[poses["face"]]["count"].tolist()):
+        corners, ends = np.empty((count, 2), np.int32), np.zeros(count + 1, np.int32)
+        ends = ends[: _place_rings(catalogue, poses, number, corners, ends) + 1].tolist()
+        cv2.fillPoly(matter, [corners[start:end] for start, end in itertools.pairwise(ends)], 0, shift=FRACTION_BITS)
+    if _mark_loose_edges(scene, loose, matter) < LEAST_EDGE_POINTS:
+        return []
+    unknown, shift = [], np.add(corner, (CELL - 1) / 2)
     for border in cv2.findContours(matter, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
-        if len(border) < LEAST_EDGE_POINTS:
-            continue
-        on_edges = np.count_nonzero(edged[border[:, 0, 1], border[:, 0, 0]])
-        if on_edges < max(LEAST_EDGE_POINTS, LEAST_EDGED_SHARE * len(border)):
-            continue
         x, y, width, height = cv2.boundingRect(border)
-        inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [border], 1, offset=(-x, -y))
-        area = cv2.countNonZero(inside & matter[y : y + height, x : x + width]) * CELL**2
-        outline = cv2.approxPolyDP(border, OUTLINE_ERROR_CELLS, True)[:, 0] * CELL + corner
-        if area >= LEAST_AREA_PX and len(outline) >= 3:
-            unknown.append(Unknown(outline=[(x, y) for x, y in outline.tolist()], area_px=float(area)))
+        if width * height * CELL**2 < LEAST_AREA_PX:
+            continue
+        inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [border], EDGED, offset=(-x, -y))
+        inside &= matter[y : y + height, x : x + width]
+        area, edged = cv2.countNonZero(inside) * CELL**2, np.count_nonzero(inside == EDGED)
+        if area >= LEAST_AREA_PX and edged >= max(LEAST_EDGE_POINTS, LEAST_EDGED_SHARE * len(border)):
+            outline = cv2.approxPolyDP(border, OUTLINE_ERROR_CELLS, True)
+            outline = outline if len(outline) > 2 else border
+            unknown.append(Unknown(outline=list(map(tuple, (outline[:, 0] * CELL + shift).tolist())), area_px=float(area)))
     return sorted(unknown, key=lambda found: -found.area_px)
+
+
+@entry
+def _place_rings(catalogue: Catalogue, poses: np.ndarray, number: int, corners: np.ndarray, ends: np.ndarray) -> int:
+    """Fill `corners` with every other sample of a pose, a margin further out, in cells. Returns how many rings."""
+    pose = poses[number]
+    face, rings, count = catalogue.faces[pose.face], 0, 0
+    for place in range(face.first, face.first + face.count):
+        sample = catalogue.samples[place]
+        if (place - sample.first) % 2 == 0:
+            at = pose.shift + pose.zoom * sample.at + times(unit(pose.zoom) * sample.normal, MARGIN_PX)
+            corners[count, 0] = ((at.real + 0.5) / CELL - 0.5) * 2**FRACTION_BITS
+            corners[count, 1] = ((at.imag + 0.5) / CELL - 0.5) * 2**FRACTION_BITS
+            count += 1
+        if place == sample.first + sample.count - 1:
+            rings += 1
+            ends[rings] = count
+    return rings
+
+
+@entry
+def _mark_loose_edges(scene: Scene, loose: np.ndarray, matter: np.ndarray) -> int:
+    count = 0
+    for point in range(len(loose)):
+        at = scene.points[point] - times(scene.edges[point].normal, CELL / 2)
+        row, column = int((at.imag + 0.5) / CELL), int((at.real + 0.5) / CELL)
+        if loose[point] and 0 <= row < matter.shape[0] and 0 <= column < matter.shape[1] and matter[row, column]:
+            matter[row, column] = EDGED
+            count += 1
+    return count

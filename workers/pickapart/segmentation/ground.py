@@ -28,8 +28,8 @@ class Ground(NamedTuple):
     """Of the bare ground's pixels about that level: noise and pattern together."""
     rough: bool
     """Whether the ground's pattern rivals the contrast of objects."""
-    share: float
-    """How much of the image was taken for ground."""
+    mean: float
+    """Of its level."""
 
 
 def fit_ground(image: np.ndarray) -> Ground:
@@ -55,8 +55,8 @@ def fit_ground(image: np.ndarray) -> Ground:
     apart = cv2.absdiff(values, level)
     deviation = max(DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5), LEAST_DEVIATION)
     bare = apart <= max(2.5 * deviation, LEAST_WALL * (brightest - darkest))
-    level = cv2.resize(cv2.convertScaleAbs(_spread(values, bare)), (columns, rows), interpolation=cv2.INTER_LINEAR)
-    return Ground(level, deviation, rough, int(np.count_nonzero(bare)) / bare.size)
+    level = cv2.convertScaleAbs(_spread(values, bare))
+    return Ground(cv2.resize(level, (columns, rows)), deviation, rough, cv2.mean(level)[0])
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

@@ -24,6 +24,8 @@ MOST_POINTS = 1_000_000
 """Edge points in a frame. A full 20-megapixel frame of parts has a fifth of that."""
 LEAST_SIGNIFICANCE = 4.0
 """Matter differs from the ground by at least so many of the ground's deviations."""
+GROUND_MISFIT = 0.2
+"""Under uneven light the fitted ground may be off by this share of its level."""
 FAINTEST = 0.12
 """The faintest matter and the faintest edge, as a share of the usual contrast. Glare round a part is fainter."""
 MOST_SILHOUETTE_SPREAD = 0.06
@@ -35,6 +37,7 @@ DEEPEST_SHADOW = 0.5
 EDGE_SIGNIFICANCE = 3.5
 """An edge's gradient is at least so many times the deviation that noise gives one."""
 LEAST_CHAIN_POINTS = 12
+KEPT_BLOCK_BYTES = 30_000_000
 _CORE = np.ones((5, 5), np.uint8)
 
 
@@ -51,7 +54,13 @@ class Relief(NamedTuple):
     """The least difference that is matter."""
 
     def between(self, least: float, most: float) -> np.ndarray:
+        """A mask of the cells whose difference from the ground is within these limits."""
         return cv2.inRange(self.heights, np.array(128 + least / 2), np.array(128 + most / 2))
+
+    def beyond(self, difference: float) -> np.ndarray:
+        """A mask of the cells that differ from the ground by more, in the direction of the sign."""
+        kind = cv2.THRESH_BINARY if difference > 0 else cv2.THRESH_BINARY_INV
+        return cv2.threshold(self.heights, 128 + difference / 2 - (difference < 0) / 2, 255, kind)[1]
 
 
 def outline_parts(pixels: np.ndarray, settings: MatchSettings | None = None) -> Outlines:
@@ -70,6 +79,8 @@ def outline_parts(pixels: np.ndarray, settings: MatchSettings | None = None) -> 
 
 def warm_outlines() -> None:
     warm_edges()
+    # Freeing one large block teaches glibc to keep smaller ones, in place of mapping fresh pages for every frame.
+    np.empty(KEPT_BLOCK_BYTES, np.uint8)
     outline_parts(np.pad(np.full((16, 16), 255, np.uint8), 24))
 
 
@@ -90,7 +101,8 @@ def relief_of(image: np.ndarray, ground: Ground) -> Relief:
     contrast = sign * (classes.means[bright] - 128)
     # The fitted threshold hugs a clean ground, and in an empty frame it lies within the ground's noise.
     fitted = min(sign * (classes.threshold - 128), contrast / 4)
-    threshold = max(fitted, FAINTEST * contrast, LEAST_SIGNIFICANCE * ground.deviation)
+    misfit = min(GROUND_MISFIT * ground.mean, contrast / 3)
+    threshold = max(fitted, misfit, FAINTEST * contrast, LEAST_SIGNIFICANCE * ground.deviation)
     if not bright:
         heights = cv2.addWeighted(image, -0.5, ground.level, 0.5, 128)
     return Relief(heights, bright, max(contrast, threshold), threshold)
@@ -109,12 +121,12 @@ def _outline(pixels: np.ndarray) -> Outlines:
     cells = cv2.resize(pixels[: rows * CELL, : columns * CELL], (columns, rows), interpolation=cv2.INTER_AREA)
     ground = fit_ground(cells)
     relief = relief_of(cells, ground)
-    shadow = DEEPEST_SHADOW * cv2.mean(ground.level)[0] if relief.bright else 0
-    usual = relief.between(relief.threshold + 1, 256)
-    opposite = relief.between(-256, -max(shadow, 1.25 * relief.threshold) - 1)
+    shadow = DEEPEST_SHADOW * ground.mean if relief.bright else 0
+    usual = relief.beyond(relief.threshold)
+    opposite = relief.beyond(-max(shadow, 1.25 * relief.threshold))
     matter = usual | opposite
     core = cv2.erode(matter, _CORE)
-    layered = ground.rough or is_uneven(cells, core, relief.contrast, ground)
+    layered = ground.rough or is_uneven(cells, core, relief, ground)
     if layered:
         faint = max(ground.deviation, FAINTEST * relief.contrast)
         belt = relief.between(-2 * faint, faint)
@@ -124,7 +136,8 @@ def _outline(pixels: np.ndarray) -> Outlines:
             grey = cv2.mean(cells, core)[0]
             cut = cv2.convertScaleAbs(ground.level, alpha=1 - SILHOUETTE_LEVEL, beta=SILHOUETTE_LEVEL * grey)
             usual &= cv2.compare(cells, cut, cv2.CMP_GT if relief.bright else cv2.CMP_LT)
-        belt, matter = ~(usual | opposite), usual | opposite
+        matter = usual | opposite
+        belt = ~matter
     if ground.rough:
         pieces = [trace_edges(pixels, 1.0, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS, FAINTEST * relief.contrast)]
     else:
@@ -132,7 +145,7 @@ def _outline(pixels: np.ndarray) -> Outlines:
         if cv2.countNonZero(opposite):
             pieces.append(trace_silhouettes(pixels, opposite, CELL, relief.threshold, not relief.bright))
         if layered:
-            inner = trace_edges(cells, 0.7, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS, FAINTEST * relief.contrast, core)
+            inner = trace_edges(cells, 0.7, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS // CELL, FAINTEST * relief.contrast, core)
             pieces.append(msgspec.structs.replace(inner, points=inner.points * CELL + np.float32((CELL - 1) / 2)))
     return msgspec.structs.replace(
         _joined(pieces),
@@ -144,9 +157,10 @@ def _outline(pixels: np.ndarray) -> Outlines:
     )
 
 
-def is_uneven(image: np.ndarray, core: np.ndarray, contrast: float, ground: Ground) -> bool:
-    """Whether the matter in the mask `core` is of more than one grey."""
-    return cv2.meanStdDev(image, mask=core)[1].item() > MOST_SILHOUETTE_SPREAD * contrast + ground.deviation
+def is_uneven(image: np.ndarray, core: np.ndarray, relief: Relief, ground: Ground) -> bool:
+    """Whether the matter in the mask `core` is of more than one grey, the narrow gaps in it aside."""
+    solid = (cv2.dilate if relief.bright else cv2.erode)(image, _CORE[:3, :3])
+    return cv2.meanStdDev(solid, mask=core)[1].item() > MOST_SILHOUETTE_SPREAD * relief.contrast + ground.deviation
 
 
 def _joined(pieces: list[Outlines]) -> Outlines:
