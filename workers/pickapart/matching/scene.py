@@ -19,6 +19,8 @@ SIDE_PX = 3.5
 LEAST_POINTS = 4
 JUNCTION_SINE = 0.4
 """An edge that turns outwards by this much within four points may pass from one object to another."""
+SMALL_HOLE_PX = 130.0
+"""A hole with a shorter outline turns that sharply all round, and is taken to have no junction."""
 _EROSIONS = [(reach, np.ones((2 * reach + 1,) * 2, np.uint8)) for reach in (1, 1, 2, 3)]
 
 EDGE = np.dtype([("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4"), ("room", "f4")], align=True)
@@ -204,13 +206,16 @@ def _add_other_sides(
 @entry
 def _measure_room(scene: Scene, curves: int) -> None:
     for number in range(curves):
-        curve, room = scene.curves[number], 0.0
+        curve, room, turns = scene.curves[number], 0.0, 0.0
         for point in range(curve.first, curve.first + curve.count):
             turn = cross(scene.edges[along(scene, point, -2)].normal, scene.edges[along(scene, point, 2)].normal)
             room = scene.edges[point].room = 0.0 if turn < -JUNCTION_SINE else room + SPACING_PX
+            turns += turn
         room = 0.0
         for point in range(curve.first + curve.count - 1, curve.first - 1, -1):
             room = scene.edges[point].room = min(room + SPACING_PX, scene.edges[point].room)
+            if curve.closed and turns < 0 and curve.count * SPACING_PX < SMALL_HOLE_PX:
+                scene.edges[point].room = SMALL_HOLE_PX
 
 
 @tiny

@@ -11,7 +11,7 @@ from pickapart.matching.fitting import ROUGH_EDGE_PX, grow, is_astray, refine
 from pickapart.matching.index import Index, Lookup, look_up, new_lookup
 from pickapart.matching.poses import CHOSEN, OPEN, POSE, USUAL, distance_between, scale_spread
 from pickapart.matching.scene import SPACING_PX, Scene, along
-from pickapart.matching.stretches import LEAST_BEND, SIGNATURE, sign
+from pickapart.matching.stretches import SIGNATURE, sign
 
 LEAST_GROWN = 0.1
 RIVAL_SHARE = 0.6
@@ -88,7 +88,7 @@ def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, se
         if least_grown > 1:
             continue
         bend = sign(scene.points, scene.curves, seed, signature)
-        if bend < LEAST_BEND:
+        if not bend:
             continue
         tally.seeds += 1
         for hit in range(look_up(index, seed, signature, bend, search.lookup)):

@@ -14,8 +14,11 @@ CHORDS = 12
 TERMS = 8
 UNIT_RAD = 0.0125
 """One count of a signature. The distance between two signatures is the root mean square difference in heading."""
-LEAST_BEND = 0.06 / UNIT_RAD
-"""A stretch that bends less is straight, and fits anywhere."""
+LEAST_BEND_RAD, WOBBLE_PX = 0.04, 1.6
+"""A stretch that bends less than the first, plus the second over its length, is straight and fits anywhere."""
+LEAST_BROAD_SHARE = 0.6
+"""Of a signature's power, in its first half. The rest is noise, or a corner at the very end, which gives a poor pose."""
+MOST_OF_A_LOOP = 0.7
 SHORTEST_PX = 20.0
 GROWTH = 1.8
 """Stretches come in levels, each so many times as long as the last."""
@@ -61,7 +64,7 @@ def _lay(curves: np.ndarray, plan: np.ndarray, stretches: np.ndarray) -> int:
             curve = curves[number]
             span = plan[row, 1] / curve.spacing
             slack = float(curve.count) if curve.closed else curve.count - 1.01 - span
-            if span > curve.count or slack < 0:
+            if slack < 0 or (curve.closed and span > MOST_OF_A_LOOP * curve.count):
                 continue
             gaps = int(slack * curve.spacing / plan[row, 2]) + 1
             for place in range(gaps + (not curve.closed)):
@@ -79,7 +82,7 @@ def _sign_distinct(
 ) -> int:
     count = 0
     for number in range(len(stretches)):
-        if sign(points, curves, stretches[number], signatures[count]) < LEAST_BEND:
+        if not sign(points, curves, stretches[number], signatures[count]):
             continue
         change = 0.0
         for term in range(TERMS):
@@ -92,7 +95,7 @@ def _sign_distinct(
 
 @inner
 def sign(points: np.ndarray, curves: np.ndarray, stretch: Record, signature: Record) -> float:
-    """Fill in a stretch's signature. Returns how much it bends: the length of its terms."""
+    """Fill in a stretch's signature. Returns how much it bends (the length of its terms), or 0 if it is of no use."""
     curve = curves[stretch.curve]
     origin = last = _point_at(points, curve, float(stretch.start))
     last_chord, total, heading, squares, mean_heading = 1 + 0j, 0j, 0.0, 0.0, 0.0
@@ -107,14 +110,16 @@ def sign(points: np.ndarray, curves: np.ndarray, stretch: Record, signature: Rec
     spread = math.sqrt(max(squares / (CHORDS + 1) - dot(mean, mean), 1e-6))
     signature.centre = origin + mean
     signature.axis = complex(spread * math.cos(mean_heading), spread * math.sin(mean_heading))
-    bend = 0.0
+    bend = broad = 0.0
     for term in range(TERMS):
         value = np.float32(0)
         for chord in range(CHORDS):
             value += _COSINES[chord, term] * signature.headings[chord]
         signature.terms[term] = min(max(value, -127), 127)
         bend += value * value
-    return math.sqrt(bend)
+        broad = bend if term < TERMS // 2 else broad
+    least = (LEAST_BEND_RAD + WOBBLE_PX / stretch.length) / UNIT_RAD
+    return math.sqrt(bend) if broad > max(least * least, LEAST_BROAD_SHARE * bend) else 0.0
 
 
 @tiny
