@@ -36,4 +36,4 @@ class Outlines(msgspec.Struct, frozen=True, kw_only=True):
     belt: np.ndarray | None = None
     """Parts only: the cells where bare ground surely shows, as `np.packbits(mask, axis=1)`."""
     matter: np.ndarray | None = None
-    """The same for the cells that surely hold an object. Both are None where ground cannot be told from objects."""
+    """The same for the cells that surely hold an object. None where the ground is too patterned to tell."""

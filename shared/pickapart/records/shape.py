@@ -16,3 +16,5 @@ class Shape(msgspec.Struct, frozen=True, kw_only=True):
     """How many turns map it onto itself; 0 for a round part."""
     mirrored: bool = False
     """Whether it looks the same face down."""
+    bright: bool = False
+    """Whether its picture shows it brighter than the ground."""

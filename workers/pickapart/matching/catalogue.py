@@ -1,6 +1,6 @@
 """All the taught shapes as flat arrays. A face is a model lying face up, or face down if that looks different."""
 
-import math, os
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ INSET_PX = 2.5
 """How far inside its outline a part must surely be, though its edge be a little off."""
 SCALE_STEP = 1.08
 """Stretches are indexed at scales this far apart."""
+LEAST_STRETCH_SAMPLES = 5
 LEAST_CHANGE = 0.06 / UNIT_RAD
 """Neighbouring stretches that are more alike than this share one entry."""
 
@@ -125,7 +126,7 @@ def _stretches(
     least, most = scale_range
     steps = max(math.ceil(math.log(most / least, SCALE_STEP)), 1)
     scales = least * (most / least) ** ((np.arange(steps) + 0.5) / steps)
-    lowest = max(math.ceil(math.log(float(os.environ.get("LO", 5)) * spacing * least / SHORTEST_PX, GROWTH)), 0)
+    lowest = max(math.ceil(math.log(LEAST_STRETCH_SAMPLES * spacing * least / SHORTEST_PX, GROWTH)), 0)
     highest = max(math.floor(math.log(0.5 * curves["count"][0] * spacing / SHORTEST_PX, GROWTH)), lowest)
     plan = [
         (level, length, max(length / 48, 1.0))

@@ -54,7 +54,8 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
     Edges that a chosen pose has taken count as hidden.
     """
     face = catalogue.faces[pose.face]
-    count, bare = _match(scene, catalogue, pose, matches)
+    count, bare, trust = _match(scene, catalogue, pose, matches)
+    bare *= trust
     bends = runs = slips = 0.0
     first = face.first
     while first < face.first + face.count:
@@ -71,6 +72,7 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
     if usual.scale:
         unusual = (size(pose.zoom) / usual.scale - 1) / scale_spread(pose)
         evidence -= min(unusual**2 / 2, 3 + 3 * usual.support, MOST_SCALE_EVIDENCE)
+    pose.bare = bare * trust / face.count
     pose.evidence, pose.doubt = evidence, (bare + 2 * slips) / max(count, 1)
     d = pose.debug
     d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = (
@@ -86,8 +88,8 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
 
 
 @tiny
-def _match(scene: Scene, catalogue: Catalogue, pose: Record, matches: np.ndarray) -> tuple[int, float]:
-    """Fill `matches`. Returns how many there are, and how many points of the face lie on bare belt."""
+def _match(scene: Scene, catalogue: Catalogue, pose: Record, matches: np.ndarray) -> tuple[int, int, float]:
+    """Fill `matches`. Returns how many there are, how many points lie on bare belt, and how far to trust that."""
     face, turn = catalogue.faces[pose.face], unit(pose.zoom)
     count = shown = faded = bare = 0
     residuals = weights = 0.0
@@ -114,7 +116,7 @@ def _match(scene: Scene, catalogue: Catalogue, pose: Record, matches: np.ndarray
     for place in range(face.first_inner, face.first_inner + face.inner_count):
         bare += is_set(scene.belt, pose.shift + pose.zoom * catalogue.inner[place])
     pose.coverage, pose.roughness = shown / face.count, residuals / max(weights, 1e-9)
-    return count, bare * max(1 - faded / (FADED_SHARE * count + 1), 0.1)
+    return count, bare, max(1 - faded / (FADED_SHARE * count + 1), 0.1)
 
 
 @tiny

@@ -2,7 +2,6 @@
 
 import cmath
 import math
-import os
 import time
 from collections.abc import Mapping
 from os import PathLike
@@ -10,14 +9,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from pickapart.config.matching import MatchSettings
 from pickapart.images.models import model_pictures, read_model_files
 from pickapart.matching.catalogue import build_catalogue
 from pickapart.matching.choice import choose
+from pickapart.matching.confidence import confidence_of, least_evidence
 from pickapart.matching.poses import CHOSEN, POSE
 from pickapart.matching.scene import Scene, build_scene
-from pickapart.matching.search import Search, new_search, propose
+from pickapart.matching.search import Search, new_search, poses_of, propose
 from pickapart.matching.stretches import lay_stretches, length_of
 from pickapart.matching.teaching import teach_shape
 from pickapart.matching.unknown import find_unknown
@@ -28,17 +29,15 @@ from pickapart.records.shape import Shape
 from pickapart.segmentation.parts import outline_parts, warm_outlines
 
 MOST_MODELS = 2000
-SEEDS_A_LENGTH = float(os.environ.get("SD", 3))
-LEAST_SEED_STEP_PX = float(os.environ.get("SM", 7))
+SEEDS_A_LENGTH = 3
+LEAST_SEED_STEP_PX = 7.0
+"""A stretch of the scene starts every third of its length, but no more often than this."""
 MOST_WORK = 1_000_000
 """Look-ups and grown poses in a frame, which take a few seconds. A heap of sixty parts needs 5,000."""
 WORK_BETWEEN_CLOCKS = 150
 """About a third of a millisecond."""
-EVEN_EVIDENCE = 20.0
-EVIDENCE_PER_LOG_ODDS = 3.0
-"""Half the poses with the first figure are right, and the odds grow e-fold with each of the second."""
-LEAST_EVIDENCE = 5.0
-"""Poses with less are not reported, whatever the least confidence."""
+CROWDED_SHARE = 0.35
+"""Where matter covers more of a frame than this, only the parts found can tell which is the ground."""
 ANGLE_SEAM_DEG = 0.1
 """An angle this little short of a full period is reported as 0, so that a part at rest there does not jump."""
 
@@ -60,10 +59,6 @@ class PartFinder:
         lengths = np.array([length_of(level) for level in levels])
         self._plan = np.column_stack([levels, lengths, np.maximum(lengths / SEEDS_A_LENGTH, LEAST_SEED_STEP_PX)])
         self._plan = self._plan[::-1].copy()
-        least = min(max(self.settings.min_confidence, 1e-9), 1 - 1e-9)
-        self._least_evidence = max(
-            EVEN_EVIDENCE + EVIDENCE_PER_LOG_ODDS * math.log(least / (1 - least)), LEAST_EVIDENCE
-        )
 
     @classmethod
     def from_folder(cls, folder: str | PathLike[str], settings: MatchSettings | None = None) -> "PartFinder":
@@ -79,7 +74,7 @@ class PartFinder:
         for _ in range(2):
             outlines = outline_parts(frame)
             self.match(outlines)
-        find_unknown(build_scene(outlines), self._catalogue, np.zeros(1, POSE), (0, 0))
+        find_unknown(build_scene(outlines), self._catalogue, np.zeros(1, POSE), np.ones(1, bool), (0, 0))
 
     def find(self, image: np.ndarray) -> PartFindings:
         """The parts in a grey or colour image, surest first, and whatever else lies there."""
@@ -89,29 +84,41 @@ class PartFinder:
         """The same, from the image's `outline_parts`."""
         budget = self.settings.time_budget_ms
         deadline = time.perf_counter() + budget / 1000 if budget else None
+        scene, search, finished = self._search(outlines, deadline)
+        crowded = outlines.matter is not None and np.bitwise_count(outlines.matter[::8]).mean() > 8 * CROWDED_SHARE
+        if crowded and finished and any(shape.bright != outlines.bright for shape in self._models):
+            # So much matter may be the ground itself, showing between parts like the models.
+            swapped = replace(outlines, bright=not outlines.bright, belt=outlines.matter, matter=outlines.belt)
+            attempts = (scene, search, finished), self._search(swapped, deadline)
+            scene, search, finished = max(attempts, key=lambda attempt: _total_evidence(attempt[1]))
+        poses = poses_of(search)
+        known = poses["state"] == CHOSEN
+        self.debug = poses[known], search, scene
+        parts = []
+        for number in np.flatnonzero(known):
+            part = self._part(poses[number], outlines)
+            known[number] = part.confidence >= self.settings.min_confidence
+            if known[number] and self._is_wanted(part):
+                parts.append(part)
+        unknown = None
+        if finished and outlines.matter is not None and (known.any() or not crowded):
+            unknown = find_unknown(scene, self._catalogue, poses, known, outlines.region[:2])
+        return PartFindings(
+            parts=sorted(parts, key=lambda part: -part.confidence), unknown=unknown, cut_short=not finished
+        )
+
+    def _search(self, outlines: Outlines, deadline: float | None) -> tuple[Scene, Search, bool]:
+        """The search with its poses chosen, and whether it tried every seed."""
         scene = build_scene(outlines)
         search = new_search(self._catalogue, scene, self.settings.scale_range)
-        finished = self._propose(search, scene, deadline)
-        choose(search, scene, self._catalogue, self._least_evidence)
-        poses = search.poses[: search.tally["poses"][0]]
-        poses = poses[poses["state"] == CHOSEN]
-        self.debug = poses, search, scene
-        found = [self._part(pose, outlines) for pose in poses]
-        parts = sorted(filter(self._is_wanted, found), key=lambda part: -part.confidence)
-        unknown = None
-        if finished and outlines.matter is not None:
-            unknown = find_unknown(scene, self._catalogue, poses, outlines.region[:2])
-        return PartFindings(parts=parts, unknown=unknown, cut_short=not finished)
-
-    def _propose(self, search: Search, scene: Scene, deadline: float | None) -> bool:
-        """Whether every seed was tried."""
         seeds = lay_stretches(scene.curves, self._plan)
         work = WORK_BETWEEN_CLOCKS if deadline else MOST_WORK
         for _ in range(MOST_WORK // work):
             seeds = seeds[propose(search, scene, self._catalogue, self._index, seeds, work) :]
             if not len(seeds) or (deadline and time.perf_counter() > deadline):
                 break
-        return not len(seeds)
+        choose(search, scene, self._catalogue, least_evidence(self.settings.min_confidence))
+        return scene, search, not len(seeds)
 
     def _part(self, pose: np.void, outlines: Outlines) -> Part:
         face = self._catalogue.faces[pose["face"]]
@@ -130,7 +137,7 @@ class PartFinder:
             flipped=flipped,
             transform=((across.real, down.real, origin.real), (across.imag, down.imag, origin.imag)),
             coverage=float(pose["coverage"]),
-            confidence=_confidence(float(pose["evidence"]), float(pose["rival"]), float(pose["coverage"])),
+            confidence=confidence_of(pose),
         )
 
     def _is_wanted(self, part: Part) -> bool:
@@ -138,9 +145,7 @@ class PartFinder:
         least, most = self.settings.angle_range_deg
         symmetry = self.shapes[part.model].symmetry
         in_range = not symmetry or (part.angle_deg - least) % (360 / symmetry) <= most - least
-        return (
-            in_range and part.coverage >= self.settings.min_coverage and part.confidence >= self.settings.min_confidence
-        )
+        return in_range and part.coverage >= self.settings.min_coverage
 
 
 def _reduced(angle_deg: float, shape: Shape) -> float:
@@ -149,11 +154,6 @@ def _reduced(angle_deg: float, shape: Shape) -> float:
     return max((angle_deg + ANGLE_SEAM_DEG) % (360 / shape.symmetry) - ANGLE_SEAM_DEG, 0.0)
 
 
-def _confidence(evidence: float, rival: float, coverage: float) -> float:
-    """The pose's share of the odds, against chance and against the rival that differs only where the part is hidden.
-
-    A rival to a part in full view is its twin, and no less right. A dead heat still leaves one half to the winner.
-    """
-    chance = math.exp(min((EVEN_EVIDENCE - evidence) / EVIDENCE_PER_LOG_ODDS, 50))
-    other = min(2 * (1 - coverage), 1) * math.exp(min((rival - evidence) / EVIDENCE_PER_LOG_ODDS, 0))
-    return 1 / (1 + max(chance, other))
+def _total_evidence(search: Search) -> float:
+    poses = poses_of(search)
+    return float(poses["evidence"][poses["state"] == CHOSEN].sum())

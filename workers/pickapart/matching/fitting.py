@@ -110,7 +110,11 @@ def grow(
         zoom *= complex(1 + gains[0] * gap * weight, gains[1] * gap * weight)
         turn *= complex(1, gains[1] * gap * weight)
         anchor += times(complex(gains[2], gains[3]), gap * weight)
-    pose.zoom, pose.shift, pose.grown = zoom, anchor - zoom * pivot, max(worth - 1.5 * bare / (1 + faded), 0.01) * STRIDE / face.count
+    pose.zoom, pose.shift, pose.grown = (
+        zoom,
+        anchor - zoom * pivot,
+        max(worth - 1.5 * bare / (1 + faded), 0.01) * STRIDE / face.count,
+    )
 
 
 @tiny

@@ -20,6 +20,8 @@ POSE = np.dtype(
         # The share of the outline that `grow` met, less for loose edges and bare belt; and the share that `weigh` met.
         ("grown", "f8"),
         ("coverage", "f8"),
+        # Its points on bare belt, as a share of its samples.
+        ("bare", "f8"),
         # The log odds against chance; contradictions for each match; the evidence of the best pose that it beat.
         ("evidence", "f8"),
         ("doubt", "f8"),

@@ -23,7 +23,9 @@ SMALL_HOLE_PX = 130.0
 """A hole with a shorter outline turns that sharply all round, and is taken to have no junction."""
 _EROSIONS = [(reach, np.ones((2 * reach + 1,) * 2, np.uint8)) for reach in (1, 1, 2, 3)]
 
-EDGE = np.dtype([("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4"), ("room", "f4")], align=True)
+EDGE = np.dtype(
+    [("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4"), ("room", "f4")], align=True
+)
 """A point's outward normal and its curve. An edge between two objects may be either's, so it is listed both ways,
 and both name the same `source`. There `owner` is the best candidate that has matched it, or -1."""
 

@@ -70,6 +70,10 @@ def new_search(catalogue: Catalogue, scene: Scene, scale_range: tuple[float, flo
     )
 
 
+def poses_of(search: Search) -> np.ndarray:
+    return search.poses[: search.tally["poses"][0]]
+
+
 @entry
 def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, seeds: np.ndarray, work: int) -> int:
     """Try the poses that each seed proposes, unless a sure pose explains the seed already.
@@ -128,8 +132,9 @@ def _admit(search: Search, scene: Scene, catalogue: Catalogue, pose: Record) -> 
     if pose.evidence > SURE_EVIDENCE and (pose.doubt < most_doubt or pose.coverage > WHOLE_COVERAGE):
         _vote(search, number)
         odd = pose.doubt > SNUG_DOUBT / 2 or pose.roughness > SNUG_PX
-        odd |= abs(size(pose.zoom) - search.usual[0].scale) > scale_spread(pose)
-        pose.patience = int(PATIENCE_PER_HIDDEN * max(WHOLE_COVERAGE - pose.coverage, 0.0)) + ODD_PATIENCE * odd
+        unusual = abs(size(pose.zoom) - search.usual[0].scale) > scale_spread(pose)
+        hidden = max(WHOLE_COVERAGE - pose.coverage, 0.0)
+        pose.patience = int(PATIENCE_PER_HIDDEN * hidden * (1 + 4 * unusual)) + ODD_PATIENCE * (odd + 2 * unusual)
         claim(search, scene, catalogue, number)
     search.tally[0].poses += 1
 

@@ -1,5 +1,7 @@
 """A picture of one part as its `Shape`."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -9,7 +11,7 @@ from pickapart.matching.symmetry import find_symmetry
 from pickapart.records.errors import FrameError, UsageError
 from pickapart.records.shape import Shape
 from pickapart.segmentation.ground import fit_ground
-from pickapart.segmentation.parts import as_bytes, is_uneven, relief_of
+from pickapart.segmentation.parts import FAINTEST, as_bytes, relief_of
 from pickapart.segmentation.silhouettes import MARGIN, snap_borders
 
 LEAST_LENGTH_PX = 16
@@ -18,6 +20,11 @@ MOST_HOLES = 500
 LEAST_HOLE_PX2 = 12.0
 LEAST_HOLE_SHARE = 3e-4
 """A hole smaller than this share of the part, or than `LEAST_HOLE_PX2`, is a speck."""
+CUTS = (0.0, 0.25, 0.45, 0.7)
+"""The thresholds that are tried, as shares of the part's contrast."""
+LEAST_DEVIATIONS = 2.5
+"""None is nearer to the ground than so many of its deviations."""
+PAD = 2 * MARGIN
 
 
 def teach_shape(name: str, picture: np.ndarray) -> Shape:
@@ -26,50 +33,68 @@ def teach_shape(name: str, picture: np.ndarray) -> Shape:
     The outline runs clockwise as seen and the holes the other way. Raises UsageError if the picture shows no part.
     """
     try:
-        rings = _rings(as_bytes(as_grey(picture))[0])
+        rings, bright = _rings(as_bytes(as_grey(picture))[0])
     except FrameError as error:
         raise UsageError(f"model {name}: {error}") from error
     centroid = area_and_centroid(rings)[1]
     symmetry, mirrored = find_symmetry(rings, centroid)
-    return Shape(name=name, rings=rings, centroid=centroid, symmetry=symmetry, mirrored=mirrored)
+    return Shape(name=name, rings=rings, centroid=centroid, symmetry=symmetry, mirrored=mirrored, bright=bright)
 
 
-def _rings(pixels: np.ndarray) -> list[np.ndarray]:
+def _rings(pixels: np.ndarray) -> tuple[list[np.ndarray], bool]:
+    """The part's rings, and whether it is the brighter."""
     smooth = cv2.GaussianBlur(pixels, (3, 3), 0.7)
     ground = fit_ground(smooth)
     relief = relief_of(smooth, ground)
-    lit, bare = (pixels, ground.level) if relief.bright else (~pixels, ~ground.level)
-    pad = 2 * MARGIN
-    padded = cv2.copyMakeBorder(bare, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
-    padded[pad:-pad, pad:-pad] = lit
-    # A faint threshold holds a shiny part together, and the half level keeps the slits of an even one open.
-    faint = relief.beyond(relief.threshold)
-    firm = relief.beyond(max(relief.contrast / 2, relief.threshold))
-    mask = faint if is_uneven(smooth, cv2.erode(faint, np.ones((9, 9), np.uint8)), relief, ground) else firm
-    borders = _largest_object(np.pad(mask, pad))
-    rings = []
+    # More ground all round lets a part touch the picture's border.
+    padded = cv2.copyMakeBorder(ground.level, *[PAD] * 4, cv2.BORDER_REPLICATE)
+    padded[PAD:-PAD, PAD:-PAD] = pixels
+    padded = padded if relief.bright else ~padded
+    _check(_largest_object(relief.beyond(relief.threshold)))
+    least = min(relief.threshold, LEAST_DEVIATIONS * ground.deviation + FAINTEST * relief.contrast / 2)
+    cuts = {max(share * relief.contrast, least) for share in CUTS}
+    candidates = [_traced(padded, _largest_object(relief.beyond(cut))) for cut in sorted(cuts, reverse=True)]
+    rings = max(candidates, key=lambda candidate: candidate[0])[1]
+    return rings, relief.bright
+
+
+def _traced(padded: np.ndarray, borders: list[np.ndarray]) -> tuple[float, list[np.ndarray]]:
+    """The merit of an object's borders, and those borders as sub-pixel rings.
+
+    A cut that is too low takes in a soft shadow, and one that is too high loses a dim end or digs false holes. Either
+    way some of the border lies on no sharp edge, so the merit is the mean log contrast, plus the log of the area.
+    """
+    rings, sharpness = [], 0.0
     for border in borders:
-        edges = snap_borders(padded, [border], 1, relief.threshold / 2)
+        edges = snap_borders(padded, [border], 1, 1.0)
         sharp = len(edges.closed) == 1 and len(edges.points) > len(border) / 2
-        rings.append((edges.points if sharp else border[::-1, 0]).astype(np.float64) - pad)
-    return [rings[0], *(hole for hole in rings[1:] if signed_area(hole) < 0)]
+        rings.append((edges.points if sharp else border[::-1, 0]).astype(np.float64) - PAD)
+        sharpness += len(border) * float(np.log(edges.contrast).mean()) if sharp else 0
+    rings = rings[:1] + [hole for hole in rings[1:] if signed_area(hole) < 0]
+    area = sum(map(signed_area, rings))
+    return sharpness / sum(map(len, borders)) + math.log(area) if area > 0 else -math.inf, rings
 
 
 def _largest_object(mask: np.ndarray) -> list[np.ndarray]:
-    """Its border and those of its holes."""
-    borders, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    """Its border and those of its holes, in the padded picture."""
+    borders, family = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(PAD, PAD))
     if not borders:
-        raise FrameError("the picture shows no part: nothing stands out from its ground")
+        return []
     areas = np.array([cv2.contourArea(border) for border in borders])
     parents = family[0, :, 3]
     outer = int(np.where(parents < 0, areas, -1).argmax())
-    length = 2 * cv2.minEnclosingCircle(borders[outer])[1]
-    if areas[outer] < LEAST_LENGTH_PX or not LEAST_LENGTH_PX <= length <= MOST_LENGTH_PX:
-        raise FrameError(
-            f"the picture shows no part: its largest object is {length:.0f} px long, "
-            f"and a part must be {LEAST_LENGTH_PX} to {MOST_LENGTH_PX:,} px"
-        )
     holes = np.flatnonzero((parents == outer) & (areas > max(LEAST_HOLE_PX2, LEAST_HOLE_SHARE * areas[outer])))
-    if len(holes) > MOST_HOLES:
-        raise FrameError(f"the part has {len(holes):,} holes, and the limit is {MOST_HOLES}")
-    return [borders[outer], *(borders[hole] for hole in holes)]
+    return [borders[outer], *(borders[hole] for hole in holes[: MOST_HOLES + 1])]
+
+
+def _check(borders: list[np.ndarray]) -> None:
+    if not borders or cv2.contourArea(borders[0]) < LEAST_LENGTH_PX:
+        raise FrameError("the picture shows no part: nothing stands out from its ground")
+    length = 2 * cv2.minEnclosingCircle(borders[0])[1]
+    if not LEAST_LENGTH_PX <= length <= MOST_LENGTH_PX:
+        raise FrameError(
+            f"the picture shows no part of {LEAST_LENGTH_PX} to {MOST_LENGTH_PX:,} px: "
+            f"its largest object is {length:,.0f} px long"
+        )
+    if len(borders) > MOST_HOLES + 1:
+        raise FrameError(f"the part has more than {MOST_HOLES} holes")

@@ -15,17 +15,20 @@ LEAST_AREA_PX = 60.0
 LEAST_EDGE_POINTS = 6
 LEAST_EDGED_SHARE = 0.15
 """An object has so many edge points of its own, and so many for each cell of its border. Glare and shade have none."""
-MARGIN_PX = 3.0
-"""Matter this near a part is the part's, since real parts differ from their model by that much."""
+MARGIN_PX, MARGIN_SHARE = 3.0, 0.02
+"""Matter this near a part, or within this share of its radius, is its own: real parts differ from their model."""
 OUTLINE_ERROR_CELLS = 0.7
 EDGED = 3
 """Marks a cell of matter, otherwise 1, that lies just inside an edge that no part has taken."""
 FRACTION_BITS = 4
 
 
-def find_unknown(scene: Scene, catalogue: Catalogue, poses: np.ndarray, corner: tuple[int, int]) -> list[Unknown]:
-    """What is left of the frame's matter without the chosen poses, largest first. The scene starts at `corner`."""
-    loose = (scene.edges["taker"] < 0)[scene.edges["source"]]
+def find_unknown(
+    scene: Scene, catalogue: Catalogue, poses: np.ndarray, known: np.ndarray, corner: tuple[int, int]
+) -> list[Unknown]:
+    """What is left of the matter without the poses that `known` marks, largest first. The scene starts at `corner`."""
+    loose = ~np.append(known, False)[scene.edges["taker"][scene.edges["source"]]]
+    poses = poses[known]
     if bytes([True]) * LEAST_EDGE_POINTS not in loose.tobytes():
         return []
     matter = np.unpackbits(scene.matter, axis=1)
@@ -46,7 +49,9 @@ def find_unknown(scene: Scene, catalogue: Catalogue, poses: np.ndarray, corner: 
         if area >= LEAST_AREA_PX and edged >= max(LEAST_EDGE_POINTS, LEAST_EDGED_SHARE * len(border)):
             outline = cv2.approxPolyDP(border, OUTLINE_ERROR_CELLS, True)
             outline = outline if len(outline) > 2 else border
-            unknown.append(Unknown(outline=list(map(tuple, (outline[:, 0] * CELL + shift).tolist())), area_px=float(area)))
+            unknown.append(
+                Unknown(outline=list(map(tuple, (outline[:, 0] * CELL + shift).tolist())), area_px=float(area))
+            )
     return sorted(unknown, key=lambda found: -found.area_px)
 
 
@@ -55,10 +60,11 @@ def _place_rings(catalogue: Catalogue, poses: np.ndarray, number: int, corners: 
     """Fill `corners` with every other sample of a pose, a margin further out, in cells. Returns how many rings."""
     pose = poses[number]
     face, rings, count = catalogue.faces[pose.face], 0, 0
+    margin = max(MARGIN_PX, MARGIN_SHARE * face.radius)
     for place in range(face.first, face.first + face.count):
         sample = catalogue.samples[place]
         if (place - sample.first) % 2 == 0:
-            at = pose.shift + pose.zoom * sample.at + times(unit(pose.zoom) * sample.normal, MARGIN_PX)
+            at = pose.shift + pose.zoom * sample.at + times(unit(pose.zoom) * sample.normal, margin)
             corners[count, 0] = ((at.real + 0.5) / CELL - 0.5) * 2**FRACTION_BITS
             corners[count, 1] = ((at.imag + 0.5) / CELL - 0.5) * 2**FRACTION_BITS
             count += 1

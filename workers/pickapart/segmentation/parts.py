@@ -37,6 +37,7 @@ DEEPEST_SHADOW = 0.5
 EDGE_SIGNIFICANCE = 3.5
 """An edge's gradient is at least so many times the deviation that noise gives one."""
 LEAST_CHAIN_POINTS = 12
+LEAST_PATTERN_POINTS = 500
 KEPT_BLOCK_BYTES = 30_000_000
 _CORE = np.ones((5, 5), np.uint8)
 
@@ -66,7 +67,7 @@ class Relief(NamedTuple):
 def outline_parts(pixels: np.ndarray, settings: MatchSettings | None = None) -> Outlines:
     """The edges of the objects in a grey or colour frame, and where its ground shows. The border is no edge."""
     pixels = as_grey(pixels)
-    region = _region_in(pixels, settings.region if settings else None)
+    region = region_in(pixels, settings.region if settings else None)
     x, y, width, height = region
     pixels, gain = as_bytes(pixels[y : y + height, x : x + width])
     outlines = _outline(pixels)
@@ -108,7 +109,8 @@ def relief_of(image: np.ndarray, ground: Ground) -> Relief:
     return Relief(heights, bright, max(contrast, threshold), threshold)
 
 
-def _region_in(pixels: np.ndarray, wanted: Region | None) -> Region:
+def region_in(pixels: np.ndarray, wanted: Region | None) -> Region:
+    """The part of a wanted region that lies within the frame. Raises FrameError if none does."""
     rows, columns = pixels.shape
     x, y, width, height = wanted or (0, 0, columns, rows)
     if x >= columns or y >= rows:
@@ -126,7 +128,7 @@ def _outline(pixels: np.ndarray) -> Outlines:
     opposite = relief.beyond(-max(shadow, 1.25 * relief.threshold))
     matter = usual | opposite
     core = cv2.erode(matter, _CORE)
-    layered = ground.rough or is_uneven(cells, core, relief, ground)
+    layered = ground.rough or _is_uneven(cells, core, relief, ground)
     if layered:
         faint = max(ground.deviation, FAINTEST * relief.contrast)
         belt = relief.between(-2 * faint, faint)
@@ -145,7 +147,9 @@ def _outline(pixels: np.ndarray) -> Outlines:
         if cv2.countNonZero(opposite):
             pieces.append(trace_silhouettes(pixels, opposite, CELL, relief.threshold, not relief.bright))
         if layered:
-            inner = trace_edges(cells, 0.7, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS // CELL, FAINTEST * relief.contrast, core)
+            inner = trace_edges(
+                cells, 0.7, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS // CELL, FAINTEST * relief.contrast, core
+            )
             pieces.append(msgspec.structs.replace(inner, points=inner.points * CELL + np.float32((CELL - 1) / 2)))
     return msgspec.structs.replace(
         _joined(pieces),
@@ -153,14 +157,21 @@ def _outline(pixels: np.ndarray) -> Outlines:
         bright=relief.bright,
         layered=layered,
         belt=np.packbits(belt, axis=1),
-        matter=np.packbits(matter, axis=1),
+        matter=None if ground.rough and _is_pattern(pieces[0].points, matter) else np.packbits(matter, axis=1),
     )
 
 
-def is_uneven(image: np.ndarray, core: np.ndarray, relief: Relief, ground: Ground) -> bool:
+def _is_uneven(image: np.ndarray, core: np.ndarray, relief: Relief, ground: Ground) -> bool:
     """Whether the matter in the mask `core` is of more than one grey, the narrow gaps in it aside."""
     solid = (cv2.dilate if relief.bright else cv2.erode)(image, _CORE[:3, :3])
     return cv2.meanStdDev(solid, mask=core)[1].item() > MOST_SILHOUETTE_SPREAD * relief.contrast + ground.deviation
+
+
+def _is_pattern(points: np.ndarray, matter: np.ndarray) -> bool:
+    """Whether most edges lie away from all that was taken for matter."""
+    columns, rows = (points // CELL).astype(np.intp).T
+    beside = cv2.dilate(matter, _CORE)[rows, columns]
+    return len(points) - np.count_nonzero(beside) > max(len(points) / 2, LEAST_PATTERN_POINTS)
 
 
 def _joined(pieces: list[Outlines]) -> Outlines:
