@@ -103,7 +103,8 @@ def test_the_supervisor_restarts_all_that_dies_and_ctrl_c_leaves_no_process(fold
 @needs_proc
 def test_a_killed_supervisor_takes_its_children_along(folder):
     (folder / "service.toml").write_text("port = 0\npools = {segmentation = 0, fibers = 0}\n" + SEM)
-    with running_service(folder / "service.toml") as service:
+    (too_long := folder / ("x" * 100)).mkdir()  # for the path of a socket
+    with running_service(folder / "service.toml", env={"TMPDIR": str(too_long)}) as service:
         children = children_of(service)
         service.stop(signal.SIGKILL)
     wait_until(lambda: children and all(map(is_gone, children)))

@@ -192,3 +192,14 @@ def test_the_metrics_count_what_is_stored_and_each_is_documented(rig):
     reference = (Path(__file__).parents[2] / "docs/reference/metrics.md").read_text()
     names = [family.name for family in rig.metrics.registry.collect() if family.name.startswith("pickapart_")]
     assert len(names) > 10 and [name for name in names if f"`{name}" not in reference] == []
+
+
+def test_a_file_that_crashes_its_decoder_fails_after_three_tries_and_the_rest_go_on(rig):
+    rig.work(), rig.record()
+    endings = []
+    for _ in range(4):
+        endings.append(rig.start_stand_in("files", rig.path, "files").wait())
+        rig.client.delete("pickapart:feed:files:producer")  # rather than wait for the lease to run out
+    assert endings == [-signal.SIGKILL] * 3 + [0]
+    assert numbers_in(rig.results()) == [0, 1, 2, "failed", 4, 5]
+    assert rig.results()[3].error == "1.tif: the producer died 3 times while reading it"

@@ -2,6 +2,7 @@
 
 python stand_in.py worker STAGE URL FOLDER
 python stand_in.py camera CONFIG FEED
+python stand_in.py files CONFIG FEED
 """
 
 import ctypes
@@ -23,7 +24,7 @@ from pickapart.analysis.analyser import Analyser
 from pickapart.broker.connection import connect
 from pickapart.capture.producer import produce
 from pickapart.capture.sender import Pace
-from pickapart.capture.source import LiveSource
+from pickapart.capture.source import FileSource, LiveSource, SourceFile
 from pickapart.config.file import load_config
 from pickapart.records.errors import FrameError
 from pickapart.records.fibers import Fiber
@@ -100,6 +101,18 @@ class Camera(LiveSource):
             yield picture_of(number)
 
 
+class FragileFiles(FileSource):
+    """Three files of two pages each. The fourth page of all crashes its decoder."""
+
+    def files(self, stop, once):
+        return (SourceFile(str(n), f"{n}.tif", lambda n=n: map(self._decode, (2 * n, 2 * n + 1))) for n in range(3))
+
+    def _decode(self, number):
+        if number == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return picture_of(number)
+
+
 def _work(stage, url, folder):
     worker.STALL_S = float(os.environ.get("STALL_S", worker.STALL_S))
     server = connect(url)
@@ -110,9 +123,14 @@ def _capture(path, name):
     config = load_config(Path(path))
     camera = Camera(config.feeds[name].rate)
     produce(connect(config.redis), name, config.feeds[name], camera, config.folder_of(name), stop_on_signal(), False)
-    print(f"captured {camera.count}")
+
+
+def _read(path, name):
+    config = load_config(Path(path))
+    feed, folder = config.feeds[name], config.folder_of(name)
+    produce(connect(config.redis), name, feed, FragileFiles(), folder, stop_on_signal(), once=True)
 
 
 if __name__ == "__main__":
     start_log()
-    {"worker": _work, "camera": _capture}[sys.argv[1]](*sys.argv[2:])
+    {"worker": _work, "camera": _capture, "files": _read}[sys.argv[1]](*sys.argv[2:])

@@ -55,6 +55,8 @@ def run_service(path: Path, console: Console, once: bool = False, seconds: float
             plain(f"{name}: {totals_words(frames, finds)}" + f" ({earlier:,} stored earlier)" * bool(earlier))
         )
         failed |= bool(frames["failed"])
+    if once and stop.is_set():
+        raise KeyboardInterrupt  # exit status 130: the sources were not finished
     return not failed
 
 

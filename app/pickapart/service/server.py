@@ -1,6 +1,7 @@
 """Finding the Redis server that a config means, and starting an embedded one."""
 
 import contextlib
+import os
 import re
 import shutil
 import subprocess
@@ -17,6 +18,8 @@ from pickapart.records.errors import UsageError
 URL_FILE = "redis-url"
 """In the data folder while an embedded server runs, so that other commands find it."""
 LEAST_VERSION = 7
+MAX_TEMP_BYTES = 70
+"""Of the temporary folder's path: a socket's whole path may have only 103."""
 
 
 def url_of(config: Config) -> str | None:
@@ -55,7 +58,8 @@ def server_program() -> str:
 @contextlib.contextmanager
 def embedded_server(data: Path) -> Iterator[tuple[list[str], str]]:
     """The command and the URL of a server that keeps nothing on disk, on a socket that only this user can reach."""
-    with tempfile.TemporaryDirectory(prefix="pickapart-") as private:
+    parent = None if len(os.fsencode(tempfile.gettempdir())) <= MAX_TEMP_BYTES else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="pickapart-", dir=parent) as private:
         socket = Path(private, "redis.sock")
         settings = {"port": 0, "unixsocket": socket, "dir": private, "save": "", "loglevel": "warning"}
         command = [server_program(), *(word for key, value in settings.items() for word in (f"--{key}", str(value)))]

@@ -1,9 +1,11 @@
 """Sending frames that can wait, until each is acknowledged."""
 
+import itertools
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +13,8 @@ from typing import TypeVar
 
 from pickapart.broker.connection import Server
 from pickapart.broker.leases import BEAT_S
-from pickapart.broker.messages import Task, frame_id, split_id
+from pickapart.broker.messages import Task, describe, frame_id, split_id
+from pickapart.capture.crashes import CrashGuard
 from pickapart.capture.journal import Entry, Journal
 from pickapart.capture.sender import Pace, Sender, as_text
 from pickapart.capture.source import FileSource, SourceFile
@@ -62,23 +65,21 @@ class FileSender(Sender):
         self._idle_since: float | None = None
 
     def send_all(self, once: bool) -> None:
-        try:
+        with suppress(_Halted), closing(CrashGuard(self._journal.folder)) as guard:
             self._left_over = {(entry.key, entry.place): entry for entry in self._when_possible(self._journal.owed)}
             self._idle_since = time.monotonic()
             for file in self._files.files(self.halt, once):
                 self._idle_since = None
-                self._send_file(file._replace(key=as_text(file.key), source=as_text(file.source)))
+                self._send_file(file._replace(key=as_text(file.key), source=as_text(file.source)), guard)
                 self._idle_since = time.monotonic()
             self._when_possible(self._give_up_left_overs)
-        except _Halted:
-            pass
 
-    def _send_file(self, file: SourceFile) -> None:
+    def _send_file(self, file: SourceFile, guard: CrashGuard) -> None:
         accepted, whole = self._when_possible(lambda: self._journal.progress(file.key))
         if whole and not any(key == file.key for key, _ in list(self._left_over)):
             return
         try:
-            for place, content in enumerate(_contents(file)):
+            for place, content in enumerate(_contents(file, guard)):
                 entry = self._left_over.pop((file.key, place), None)
                 if entry or place >= accepted:
                     self._send_frame(file, place, entry, content)
@@ -170,12 +171,7 @@ class FileSender(Sender):
             each.sent = False
         if lost:
             self._resubmitted += len(lost)
-            log.warning(
-                "feed %s: Redis lost %d frames from %d on; sending them again",
-                self.name,
-                len(lost),
-                lost[0].task.frame.sequence,
-            )
+            log.warning("%s and %d more: lost by Redis, and sent again", describe(lost[0].task.frame), len(lost) - 1)
         idle_since = self._idle_since
         if idle_since and time.monotonic() > idle_since + GONE_AFTER_S and not self._source.problem:
             self._give_up_left_overs()
@@ -184,9 +180,16 @@ class FileSender(Sender):
         return not self._pending
 
 
-def _contents(file: SourceFile) -> Iterator[Picture | str]:
+def _contents(file: SourceFile, guard: CrashGuard) -> Iterator[Picture | str]:
     """A file's pictures and, in place of the first that cannot be read, the cause."""
+    pictures = None
     try:
-        yield from file.read()
+        for place in itertools.count():
+            with guard.decoding(f"{file.key}#{place}", file.source):
+                pictures = pictures or iter(file.read())
+                picture = next(pictures, None)
+            if picture is None:
+                return
+            yield picture
     except FrameError as error:
         yield str(error)

@@ -34,6 +34,7 @@ class Journal:
     """A file's frame is written here before it is sent. Sequence numbers start at 0, and go on from run to run."""
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._database = open_database(folder / JOURNAL_FILE, JOURNAL_VERSION, _SCHEMA)
 
     def close(self) -> None:
