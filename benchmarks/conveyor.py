@@ -66,14 +66,17 @@ def calibration(seed: int, _: Look) -> None:
 def counting(seed: int, look: Look) -> None:
     rng, analyser, tracker = np.random.default_rng(seed), Analyser(parts_recipe(SHAPES)), Tracker()
     belt = Belt(SHAPES, seed, SPEED_PX, PARTS_A_STRETCH, look=look, mix=Mix(scrap=1, heaping=0.4))
-    passed, identities, ordered, sequence, stopped = {}, {}, [], 0, 0
+    passed, showing, identities, ordered, sequence, stopped = {}, {}, {}, [], 0, 0
     stretches = PARTS // PARTS_A_STRETCH
     while belt.travel_px < (stretches + 1) * belt.size[0]:
         stopped = rng.integers(1, 11) if rng.random() < STOPS else max(stopped - 1, 0)
         belt.speed_px, lost = SPEED_PX * (not stopped), int(rng.integers(1, 5)) * (rng.random() < DROPS)
         belt.travel_px, sequence = belt.travel_px + lost * belt.speed_px, sequence + lost + 1
         scene = next(belt)
-        passed |= {part.identity: part for part in scene.parts if part.identity < stretches * (PARTS_A_STRETCH + 1)}
+        showing |= {part.identity: max(part.visible, showing.get(part.identity, 0)) for part in scene.parts}
+        passed |= {
+            part.identity: part.model for part in scene.parts if part.identity < stretches * (PARTS_A_STRETCH + 1)
+        }
         update = tracker.update(analyse(analyser, scene.pixels, sequence))
         identities |= {(sequence, part.track_id): truth.identity for part, truth in score(update.parts, scene).pairs}
         ordered += [identities.get((seen.sequence, seen.part.track_id)) for seen in update.due]
@@ -84,7 +87,11 @@ def counting(seed: int, look: Look) -> None:
     print(
         f"{len(passed)} parts in {belt.frames} frames: {twice} counted twice, {times[None]} false, {len(missed)} missed"
     )
-    print(f"  of those missed, the matcher found {len(missed & ever_found)} in some frame")
+    for identity in missed:
+        found = "sometimes" if identity in ever_found else "never"
+        print(
+            f"  missed: a {passed[identity]} with at most {showing[identity]:.0%} of its outline showing, {found} matched"
+        )
 
 
 def picks(seed: int, look: Look) -> None:

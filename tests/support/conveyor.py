@@ -6,7 +6,7 @@ import subprocess
 import threading
 from contextlib import contextmanager, suppress
 
-import pytest
+import paho.mqtt.client as mqtt
 
 from pickapart.capture.sender import Pace
 from support.programs import free_port, need
@@ -45,7 +45,6 @@ class Mosquitto(_Server):
     @contextmanager
     def subscription(self, topic):
         """A list that grows with the messages."""
-        mqtt = pytest.importorskip("paho.mqtt.client")
         client, messages, subscribed = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2), [], threading.Event()
         client.username_pw_set(USER, PASSWORD)
         client.on_connect = lambda *_: client.subscribe(topic, qos=1)

@@ -9,7 +9,7 @@ from pickapart.kernels import kernel
 from pickapart.picking.lookups import FAR, SHADOW_PX, Evidence, distance_from, is_matter
 from pickapart.records.outlines import CELL
 
-JUNCTION_PX = 3.0  # beyond the slack: a traced edge stops this short of one that it meets
+JUNCTION_PX = 6.0  # beyond the slack: where objects meet, a traced edge can stop this short of another
 RUN_ON = 8  # points by which a strange edge is followed past its end, where it may only be crossing another outline
 GLINT_PX = 25.0  # an edge within a part that is no longer is a glint or a scratch
 FAINT = 0.4  # of the contrast of the parts' outlines: a fainter edge is texture, unless it borders matter
