@@ -66,7 +66,7 @@ def test_rows_of_pores_are_not_text():
     assert find_region(pixels) == WHOLE
 
 
-@given(seed=st.integers(0, 10_000), ground=st.integers(0, 255), noise=st.sampled_from([0, 2, 20, 35]))
+@given(seed=st.integers(0, 10_000), ground=st.integers(0, 255), noise=st.sampled_from([0, 2, 20, 60]))
 def test_a_picture_without_text_is_kept_whole(seed, ground, noise):
     assert find_region(specimen(seed=seed, ground=ground, noise=noise)) == WHOLE
 

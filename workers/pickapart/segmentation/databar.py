@@ -21,6 +21,7 @@ INK_BANDS = (0.02, 0.2)  # of the grey range: burnt text as drawn, and after JPE
 MAX_INK_SHARE = 0.12  # of a strip; a level that covers more is the specimen or its ground
 MIN_INK_PX = 16  # in the fullest row of the shortest label
 MIN_GAP_DEPTH = 0.7  # of the contrast between letters and their surroundings
+MIN_CLARITY = 4  # that contrast, in typical steps between neighbouring pixels
 PANEL_REACH = 5  # letter heights from the highest text to the panel's edge
 
 
@@ -64,14 +65,15 @@ def _panel_text(strip: np.ndarray, span: float, frame_rows: int) -> Lettering | 
 
 def _burnt_text(strip: np.ndarray, low: float, high: float, frame_rows: int) -> Lettering | None:
     """The highest text that any band shows: a narrow one frays JPEG's ticks, a wide one joins them to fibers."""
-    found = []
+    highest = None
     for band in INK_BANDS:
         depth = band * (high - low)
         for darkest in (high - depth, low):
-            ink = _between(strip, darkest, darkest + depth)
-            if MIN_INK_PX <= cv2.countNonZero(ink) < MAX_INK_SHARE * ink.size:
-                found.append(_text_in(strip, ink, frame_rows))
-    return min(filter(None, found), default=None)
+            first = max(highest.top - 2 * highest.height, 0) if highest else 0
+            ink = _between(strip[first:], darkest, darkest + depth)
+            if MIN_INK_PX <= cv2.countNonZero(ink) < MAX_INK_SHARE * strip.size:
+                highest = min(filter(None, (highest, _text_in(strip, ink, frame_rows))), default=None)
+    return highest
 
 
 def _between(strip: np.ndarray, low: float, high: float) -> np.ndarray:
@@ -95,13 +97,15 @@ def _text_in(strip: np.ndarray, ink: np.ndarray, frame_rows: int) -> Lettering |
 
 def _stands_free(grey: np.ndarray, ink: np.ndarray, text: Lettering) -> bool:
     """Between letters lies what lies around them. Noise breaks a level fiber into marks too, but it goes on between."""
-    rows, columns = slice(max(text.bottom - text.height, 0), text.bottom), slice(text.left, text.right)
-    above = grey[max(rows.start - text.height, 0) : rows.start, columns]
+    step = max(text.height // 4, 1)
+    rows, columns = slice(max(text.bottom - text.height, 0), text.bottom, step), slice(text.left, text.right)
+    above = grey[max(rows.start - text.height, 0) : rows.start : step, columns]
     line, inked = grey[rows, columns], ink[rows, columns] > 0
-    if inked.all() or not above.size:
+    if inked.all() or min(above.shape) < 2:
         return False
     letters, between, around = line[inked].mean(), np.median(line[~inked]), np.median(above)
-    return bool(abs(between - letters) > MIN_GAP_DEPTH * abs(around - letters))
+    contrast, noise = abs(around - letters), np.median(cv2.absdiff(above[:, 1:], above[:, :-1]))
+    return bool(contrast > MIN_CLARITY * noise and abs(between - letters) > MIN_GAP_DEPTH * contrast)
 
 
 def _panel_edge(samples: np.ndarray, text: Lettering, span: float) -> int:
