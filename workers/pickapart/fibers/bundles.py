@@ -13,14 +13,17 @@ import math
 
 import numpy as np
 
+from pickapart.fibers.field import Field
 from pickapart.fibers.greys import grey_at
+from pickapart.fibers.pieces import even_pieces
 from pickapart.fibers.runs import WIDTH, X, Y, heading_at, helper
 from pickapart.fibers.sides import PITCH
+from pickapart.fibers.snapping import FIRM_STATIONS, Snapped, snap
 from pickapart.fibers.tips import Tip, contrast_of
 from pickapart.kernels import kernel
 
 NARROWEST_STRAND_PX = 3.5
-MOST_SCATTER_PX = 0.5
+MOST_SCATTER_PX, MOST_ROUGHNESS = 0.5, 1.5
 """A ragged fiber frays and tapers by itself, so only smooth ones are split."""
 SOLID = 0.45
 """The share of a fiber's contrast above which there is fiber. A bundle is solid all across: a pair of rims is not."""
@@ -37,6 +40,40 @@ def split_bundles(image: np.ndarray, runs: list[np.ndarray], tips: np.ndarray) -
     for run, width, seam in zip(runs, tips["width"][::2].tolist(), _find_seams(image, tips).tolist(), strict=True):
         strands += [strand_of(run, seam), strand_of(run, seam - math.copysign(width, seam))] if seam else [run]
     return strands
+
+
+def whole_bundles(field: Field, line: Snapped) -> list[np.ndarray]:
+    """Pieces for the bundles along a line, which is often traced wider than one strand and narrower than all."""
+    if field.crowded or field.roughness > MOST_ROUGHNESS or np.count_nonzero(~line.firm) < 2 * FIRM_STATIONS:
+        return []
+    wide = line.run.copy()
+    _spread_loose_stations(field.image, line.run, line.firm, wide)
+    bundle = snap(field.image, wide, field.noise)
+    return even_pieces(bundle.run, bundle.firm & ~line.firm & (bundle.run[:, WIDTH] > 1.1 * line.run[:, WIDTH]), 1.0)
+
+
+@helper
+def _spread_loose_stations(image: np.ndarray, run: np.ndarray, firm: np.ndarray, wide: np.ndarray) -> None:
+    """Make each reach from bare ground to bare ground."""
+    for at in range(len(run)):
+        if not firm[at]:
+            along_x, along_y = heading_at(run, at)
+            x, y, farthest = run[at, X], run[at, Y], int(12 + 2 * run[at, WIDTH])
+            right = _distance_to_ground(image, x, y, -along_y, along_x, farthest)
+            left = _distance_to_ground(image, x, y, along_y, -along_x, farthest)
+            wide[at, X], wide[at, Y] = x - (right - left) / 2 * along_y, y + (right - left) / 2 * along_x
+            wide[at, WIDTH] = right + left
+
+
+@helper
+def _distance_to_ground(image: np.ndarray, x: float, y: float, out_x: float, out_y: float, farthest: int) -> float:
+    body = ground = grey_at(image, x, y)
+    for distance in range(2, farthest, 2):
+        ground = min(ground, grey_at(image, x + distance * out_x, y + distance * out_y))
+    for distance in range(1, farthest):
+        if grey_at(image, x + distance * out_x, y + distance * out_y) <= (body + ground) / 2:
+            return distance - 0.5
+    return farthest
 
 
 @kernel
@@ -74,10 +111,12 @@ def _lone_strand(image: np.ndarray, tip: Tip, solid: np.ndarray) -> float:
     before, agreeing = 0.0, 0
     for ahead in range(2, LOOK_AHEAD_PX, 2):
         _section(image, tip, float(ahead), solid)
-        first, last = len(solid), -1
+        first, last, start = 0, -1, 0  # of the widest solid stretch
         for sample in range(len(solid)):
-            if solid[sample]:
-                first, last = min(first, sample), sample
+            if not solid[sample]:
+                start = sample + 1
+            elif sample - start > last - first:
+                first, last = start, sample
         if last < 0:
             break
         width = (last - first + 1) * PITCH

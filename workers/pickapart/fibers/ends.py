@@ -16,7 +16,7 @@ from pickapart.kernels import kernel
 FARTHEST_PX = 170
 PATIENCE = 3.5
 """The walker stops when its score is this far below its best."""
-BARE_LOSS, COVERED_LOSS, ONE_EDGE_GAIN = 0.7, 0.08, 0.1
+BARE_LOSS, COVERED_LOSS, ONE_EDGE_GAIN = 0.7, 0.1, 0.1
 """For a pixel, beside a gain of 1 where both edges are plain."""
 FAINT_EDGE, PLAIN_EDGE, FREE_EDGE = 0.05, 0.2, 0.55
 """Falls across an edge, as shares of the fiber's contrast. On top of another fiber an edge is at best plain."""
@@ -75,7 +75,7 @@ def _follow(image: np.ndarray, tips: np.ndarray, end: int, known_px: float) -> t
     leaves = not is_inside(image, x, y) and bare > step and step - best < 6 + 1.5 * tip.width
     if leaves:
         stop = max(step - 0.5, 0.0)
-    elif bare < best + 4:
+    elif bare < best + 3 + 0.45 * tip.width:  # an end may be round
         stop = bare
     else:
         stop = best + min((min(bare, float(step)) - best) / 2, HIDDEN_PX + tip.width / 2)

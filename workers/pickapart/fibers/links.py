@@ -14,13 +14,14 @@ from pickapart.kernels import kernel
 # What one fiber does by itself, at a roughness of 1.
 PLACE_PX = 0.25  # the doubt in a tip's place, with a fiftieth of its width
 BEND = 0.0021  # the change of curvature across a gap, in radians a pixel
-WIDTH_CHANGE = 0.07  # the log of the ratio of two widths
+WIDTH_CHANGE = 0.035  # the log of the ratio of two widths
 MOST_TURN = 2.4  # radians: a hairpin
 
 # The weights of the costs.
+SHAPE_COST, WIDTH_COST = 4.2, 2.5  # for the log of a misfit's square, where that is large
 TURN_COST = 0.5  # for a radian squared, however well the curvature explains it
-VAGUENESS_COST = 0.35  # for the log of the spread of what would have fitted: a loose fit is likely by chance
-GAP_COST = 0.18  # for each width of the gap
+VAGUENESS_COST = 0.25  # for the log of the spread of what would have fitted: a loose fit is likely by chance
+GAP_COST = 0.13  # for each width of the gap
 LEAP_COST = 0.7  # for a gap as long as the shorter run
 BARE_COST = 0.42  # for a pixel of bare ground under a fiber 8 px wide
 TRACED_GAIN = 0.7  # for a gap that the network saw through
@@ -102,8 +103,10 @@ def _misfit(one: Tip, other: Tip, roughness: float, limit: float) -> float:
     aside_variance = (2 * place) ** 2 + (one.width - other.width) ** 2 / 4
     aside_variance += headings * gap**2 / 4 + (bend * gap**2 / 12) ** 2
     shape = (turn - curvature * gap) ** 2 / turn_variance + aside**2 / aside_variance
-    widths = math.log((one.width + 1) / (other.width + 1)) / (WIDTH_CHANGE * roughness**1.6)
-    cost += 3 * math.log(1 + shape / 4) + 1.5 * math.log(1 + widths**2 / 2)
+    width_variance = (WIDTH_CHANGE * roughness**2) ** 2 + (0.7 * (one.spread + other.spread) / (width + 1)) ** 2
+    width_variance += (0.15 * width / (shorter + 4)) ** 2
+    widths = math.log((one.width + 1) / (other.width + 1)) ** 2 / width_variance
+    cost += SHAPE_COST * math.log(1 + shape / 4) + WIDTH_COST * math.log(1 + widths / 4)
     cost += math.log(contrast_of(one) / contrast_of(other)) ** 2 / roughness
     return cost + VAGUENESS_COST * math.log(turn_variance * aside_variance / (0.1 * place) ** 2)
 

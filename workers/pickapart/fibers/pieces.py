@@ -11,7 +11,7 @@ from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, helper, resample,
 from pickapart.fibers.snapping import Snapped
 from pickapart.kernels import kernel
 
-JUNCTION_PX = 42.0
+JUNCTION_PX = 36.0
 """A stretch without firm edges that is no longer than this and two widths is taken for a junction."""
 LEAST_STRENGTH = 0.4
 """A longer one is kept as it was traced if it is this plain to see."""
@@ -27,7 +27,13 @@ LEAST_STATIONS = 3
 def cut_into_pieces(line: Snapped, roughness: float) -> list[np.ndarray]:
     trusted = line.firm.copy()
     _trust_long_stretches(line.run, trusted, roughness)
-    return [resample(line.run[start:stop]) for start, stop in _stretches(line.run, trusted, roughness).tolist()]
+    pieces = even_pieces(line.run, trusted, roughness)
+    return [line.run] if not pieces and line.run[:, STRENGTH].mean() > LEAST_STRENGTH else pieces
+
+
+def even_pieces(run: np.ndarray, trusted: np.ndarray, roughness: float) -> list[np.ndarray]:
+    """The stretches of trusted stations that have no kink and no step in width."""
+    return [resample(run[start:stop]) for start, stop in _stretches(run, trusted, roughness).tolist()]
 
 
 @helper
@@ -49,7 +55,6 @@ def _trust_long_stretches(run: np.ndarray, trusted: np.ndarray, roughness: float
 
 @kernel
 def _stretches(run: np.ndarray, trusted: np.ndarray, roughness: float) -> np.ndarray:
-    """The start and stop of each stretch of trusted stations that has no kink and no step in width."""
     stretches, count, start = np.empty((len(run), 2), np.int64), 0, 0
     most_turn, most_ratio = math.tan(KINK * roughness), math.exp(WIDTH_STEP * roughness**1.5)
     for at in range(len(run) + 1):

@@ -98,16 +98,17 @@ def _read_stations(image: np.ndarray, run: np.ndarray, sides: np.ndarray, noise:
 
 @kernel
 def step_across(image: np.ndarray, run: np.ndarray) -> float:
-    """The usual difference between the ground on the two sides, over the run's height above the brighter side.
+    """By how much the ground on one side is brighter nearly all the way, over the run's height above the brighter side.
 
-    It is near 0 for a fiber, and large for the bright edge of a plate or a grain.
+    It is 0 for a fiber, whose halo and shadow stay close to it, and not for the bright edge of a plate or a grain.
     """
     count = (len(run) + 1) // 2
-    steps, heights = np.empty(count), np.empty(count)
+    steps, heights = np.empty(2 * count), np.empty(count)
     for at in range(0, len(run), 2):
         along_x, along_y = heading_at(run, at)
         x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
         right, left = greys_aside(image, x, y, along_x, along_y, 0.7 * width + FOOT_PX)
-        steps[at // 2] = left - right
+        far_right, far_left = greys_aside(image, x, y, along_x, along_y, 1.5 * width + 2 * FOOT_PX)
+        steps[at], steps[at + 1] = left - right, far_left - far_right
         heights[at // 2] = body_at(image, x, y, along_x, along_y, width) - max(left, right)
-    return abs(quantile(steps, 0.5)) / max(quantile(heights, 0.6), 1e-6)
+    return max(quantile(steps, 0.25), -quantile(steps, 0.75), 0.0) / max(quantile(heights, 0.6), 1e-6)

@@ -5,6 +5,7 @@ import math
 import cv2
 import numpy as np
 
+from pickapart.fibers.bundles import whole_bundles
 from pickapart.fibers.candidates import Candidate, complete
 from pickapart.fibers.field import survey
 from pickapart.fibers.growth import grow_pieces
@@ -44,6 +45,7 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
         return FiberFindings(fibers=[], region=outlines.region)
     field, lines = survey(pixels[top : top + rows, left : left + columns], outlines)
     pieces = [piece for line in lines for piece in cut_into_pieces(line, field.roughness)]
+    pieces += [piece for line in lines for piece in whole_bundles(field, line)]
     runs = link_runs(field, grow_pieces(field.image, pieces, field.noise))
     vetted = vet(field, [candidate for run in runs if (candidate := complete(field, run))])
     blur = blur_of([candidate.profile for candidate, _ in vetted])

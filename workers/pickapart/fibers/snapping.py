@@ -11,7 +11,7 @@ from pickapart.kernels import kernel
 FIRM_STATIONS = 5
 FIRM_PX, FIRM_SHARE = 1.3, 0.03
 """A station is firm if the widths of the FIRM_STATIONS around it differ by less than this, plus this share."""
-SMOOTH_WIGGLE, ROUGH_WIGGLE = 0.45, 0.8
+SMOOTH_WIGGLE, ROUGH_WIGGLE = 0.55, 0.95
 """The wiggles of glass stay below the first, and those of textile fibers reach the second."""
 MOST_ROUGHNESS = 3.0
 
@@ -21,7 +21,7 @@ class Snapped(NamedTuple):
     """The firm stations are exact, and the rest as they were traced."""
     firm: np.ndarray
     wiggles: np.ndarray
-    """(n, 2): how fast the curvature changes, over what noise would explain, and the weight of that reading."""
+    """(n, 2): how irregular the line is, over what noise would explain, and the weight of that reading."""
 
 
 def snap(image: np.ndarray, run: np.ndarray, noise: float) -> Snapped:
@@ -36,7 +36,7 @@ def roughness_of(lines: list[Snapped]) -> float:
     wiggles, weights = np.concatenate([line.wiggles for line in lines]).T
     if len(wiggles) < 20:
         return 1.0
-    usual = np.quantile(wiggles, 0.6, weights=weights, method="inverted_cdf")
+    usual = np.quantile(wiggles, 0.3, weights=weights, method="inverted_cdf")  # junctions make the upper tail
     return float(np.interp(usual, [SMOOTH_WIGGLE, ROUGH_WIGGLE], [1, MOST_ROUGHNESS]))
 
 
@@ -61,18 +61,21 @@ def _centre(
 
 @kernel
 def _wiggles(run: np.ndarray, sides: np.ndarray, shows: np.ndarray, noise: float) -> np.ndarray:
-    """Third differences across the line, which are 0 for straight lines and for circles alike."""
+    """From four stations some 20 px apart: mostly the change of curvature, and some of the bend and of the taper."""
     wiggles, count = np.empty((len(run), 2)), 0
     for last in range(len(run)):
         arm = int(10 + run[last, WIDTH] / 6)
         first, second, third = last - 3 * arm, last - 2 * arm, last - arm
         if first < 0 or not (shows[first] and shows[second] and shows[third] and shows[last]):
             continue
-        chord_x, chord_y = run[third, X] - run[second, X], run[third, Y] - run[second, Y]
-        across = (run[last, X] - run[first, X]) * chord_y - (run[last, Y] - run[first, Y]) * chord_x
+        along_x = (run[third, X] - run[second, X]) / (STEP * arm)
+        along_y = (run[third, Y] - run[second, Y]) / (STEP * arm)
+        before = (run[first, X] - run[second, X]) * along_y - (run[first, Y] - run[second, Y]) * along_x
+        after = (run[last, X] - run[third, X]) * along_y - (run[last, Y] - run[third, Y]) * along_x
+        taper = abs(run[third, WIDTH] - run[second, WIDTH])
         right, left = sides[last, RIGHT, FALL], sides[last, LEFT, FALL]
         expected = 0.025 * STEP * arm + 1.5 * noise / min(right, left)
-        wiggles[count, 0] = abs(across) / (STEP * arm) / expected
+        wiggles[count, 0] = (abs(after - before) + 0.3 * abs(after + before) + 0.4 * taper) / expected
         wiggles[count, 1] = max(right, left) * (run[last, STRENGTH] + 1e-6)
         count += 1
     return wiggles[:count]

@@ -9,10 +9,12 @@ from pickapart.fibers.greys import body_at, flanks_at
 from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, Arc, X, Y, fit_arc, heading_at, helper, quantile, size_of
 from pickapart.kernels import kernel
 
-_MEASURES = "x", "y", "along_x", "along_y", "curvature", "span", "scatter", "width", "body", "ground", "length"
-TIP = np.dtype([(name, "f8") for name in _MEASURES])
+TIP = np.dtype(
+    [(name, "f8") for name in (*Arc._fields, "span", "scatter", "width", "spread", "body", "ground", "length")]
+)
 """The first five are an arc that leads out of the run. It was fitted over `span` pixels, from which the stations lie
-`scatter` pixels off. `body` and `ground` are grey levels on and beside the run, and `length` is the whole run's."""
+`scatter` pixels off. `spread` is the range of the middle half of the widths. `body` and `ground` are grey levels on
+and beside the run, and `length` is the whole run's."""
 Tip = Any
 
 LOOK_BACK = 40
@@ -44,6 +46,7 @@ def describe_tips(image: np.ndarray, run: np.ndarray, tips: np.ndarray) -> None:
             right, left = flanks_at(image, x, y, along_x, along_y, widths[back])
             grounds[back] = min(right, left)
         tip.width, tip.body, tip.ground = quantile(widths, 0.5), quantile(bodies, 0.4), quantile(grounds, 0.5)
+        tip.spread = quantile(widths, 0.75) - quantile(widths, 0.25)
         reach = min(int(30 + tip.width), len(run) - 1)
         while True:
             arc = fit_arc(run, at, reach)

@@ -26,14 +26,14 @@ class Doubts(NamedTuple):
     """How far the log of its edges' steepness falls short of the field's usual."""
     rough: float
     """The field's roughness above 1."""
-    odd: float
-    """That roughness times the log of the ratio of its width to the usual: scratches and stains, among textile."""
+    thin: float
+    """That roughness times how far the log of its width falls short: among textile, hairlines are mostly stains."""
 
 
-CLEAN_LOG_ODDS = 5.5
-WEIGHTS = Doubts(hidden=2.8, ragged=3.3, step=1.5, short=5.3, faint=1.1, rough=0.8, odd=0.9)
+CLEAN_LOG_ODDS = 4.8
+WEIGHTS = Doubts(hidden=2.9, ragged=2.4, step=6.6, short=6.9, faint=0.9, rough=0.8, thin=2.2)
 """The log odds that each doubt takes off, by logistic regression on whether candidates matched a true fiber."""
-LEAST_CONFIDENCE = 0.37
+LEAST_CONFIDENCE = 0.4
 CROWDED_CONFIDENCE = 0.1
 """A stretch is only measured, not counted, and most of any is hidden."""
 REPEAT_SHARE = 0.4
@@ -44,13 +44,12 @@ def vet(field: Field, candidates: list[Candidate]) -> list[tuple[Candidate, floa
     """The candidates that are kept, the largest first, each with its confidence."""
     if not candidates:
         return []
-    falls, widths, shown = np.array([(each.profile.fall, each.profile.width, each.shown) for each in candidates]).T
-    weights = (falls + 1e-3) * shown / ((falls + 1e-3) @ shown)
-    usual_fall, usual_width = float(weights @ falls), math.exp(weights @ np.log(widths))
+    falls, shown = np.array([(each.profile.fall + 1e-3, each.shown) for each in candidates]).T
+    usual_fall = float(np.average(falls, weights=falls * shown))
     least = CROWDED_CONFIDENCE if field.crowded else LEAST_CONFIDENCE
     claims, kept = no_claims(field.image), []
     for candidate in sorted(candidates, key=lambda each: each.shown * each.profile.width, reverse=True):
-        doubts = doubts_about(field, candidate, usual_fall, usual_width)
+        doubts = doubts_about(field, candidate, usual_fall)
         confidence = 1 / (1 + math.exp(sum(a * b for a, b in zip(WEIGHTS, doubts, strict=True)) - CLEAN_LOG_ODDS))
         if confidence >= least and claimed_share(claims, candidate.run) <= REPEAT_SHARE:
             claim(claims, candidate.run, 0.8 * candidate.profile.width)
@@ -58,15 +57,15 @@ def vet(field: Field, candidates: list[Candidate]) -> list[tuple[Candidate, floa
     return kept
 
 
-def doubts_about(field: Field, candidate: Candidate, usual_fall: float, usual_width: float) -> Doubts:
+def doubts_about(field: Field, candidate: Candidate, usual_fall: float) -> Doubts:
     profile, rough = candidate.profile, field.roughness - 1
     short = max(math.log(4.5 * (profile.width + 6) / candidate.length), 0)
     return Doubts(
         hidden=math.log(candidate.length / candidate.shown),
         ragged=min(profile.spread / profile.width, 0.3),
-        step=min(step_across(field.image, candidate.run), 1),
+        step=min(step_across(field.image, candidate.run), 0.3),
         short=short if candidate.ends_in_field == 2 else short / 4,
         faint=max(math.log(0.75 * usual_fall / profile.fall), 0) if profile.seen else 0,
         rough=rough,
-        odd=rough * min(abs(math.log(profile.width / usual_width)), 1.2),
+        thin=rough * max(math.log(6 / profile.width), 0),
     )

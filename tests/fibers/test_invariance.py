@@ -1,0 +1,99 @@
+import subprocess
+import sys
+
+import cv2
+import msgspec
+import numpy as np
+import pytest
+
+from pickapart.fibers import find_fibers, separate_fibers
+from pickapart.records.outlines import Outlines
+from pickapart.records.wire import pack, unpack
+from pickapart.segmentation.fields import outline_field
+from pickapart.simulation.microscope import Score, micrograph, score
+
+LAST = 511
+CHANGES = {
+    "a quarter turn": (np.rot90, lambda x, y: (y, LAST - x)),
+    "a half turn": (lambda image: image[::-1, ::-1], lambda x, y: (LAST - x, LAST - y)),
+    "a mirror": (np.fliplr, lambda x, y: (LAST - x, y)),
+    "a shift": (lambda image: np.pad(image, ((3, 0), (1, 0)), "edge"), lambda x, y: (x + 1, y + 3)),
+    "a negative": (lambda image: 255 - image, lambda x, y: (x, y)),
+    "sixteen bits": (lambda image: image * np.uint16(200) + 3000, lambda x, y: (x, y)),
+    "colour": (lambda image: np.dstack([image] * 3), lambda x, y: (x, y)),
+}
+
+
+def moved(fibers, move):
+    return [msgspec.structs.replace(f, centerline=[move(*point) for point in f.centerline]) for f in fibers]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_image_gives_the_changed_answer(change):
+    alter, move = CHANGES[change]
+    images = [micrograph(seed, count=6).pixels for seed in range(10)]
+    result = sum((score(find_fibers(alter(image)), moved(find_fibers(image), move)) for image in images), Score())
+    assert result.f1 >= 0.96
+    assert np.median([abs(one.diameter_px - other.diameter_px) for one, other in result.pairs]) < 0.05
+    assert np.median([abs(one.length_px - other.length_px) for one, other in result.pairs]) < 1
+
+
+@pytest.mark.parametrize("angle", [17, 45, 111])
+def test_a_turn_by_any_angle_gives_the_turned_answer(angle):
+    turn, result = cv2.getRotationMatrix2D((383.5, 383.5), angle, 1), Score()
+    for seed in range(6):
+        image = micrograph(seed, count=6, ground=(45, 45)).pixels
+        image = cv2.copyMakeBorder(image, *[128] * 4, cv2.BORDER_CONSTANT, value=int(np.median(image)))
+        turned = cv2.warpAffine(image, turn, (768, 768), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        result += score(find_fibers(turned), moved(find_fibers(image), lambda x, y: turn @ (x, y, 1)))
+    assert result.f1 >= 0.94
+
+
+def board(side):
+    y, x = np.mgrid[:384, :384] // side
+    return np.uint8(255) * ((x + y) % 2).astype(np.uint8)
+
+
+RANDOM = np.random.default_rng(0)
+EMPTY = {
+    "one pixel": np.zeros((1, 1), np.uint8),
+    "one row": RANDOM.integers(0, 256, (1, 500), np.uint8),
+    "a narrow strip": RANDOM.integers(0, 256, (500, 9), np.uint8),
+    "black": np.zeros((300, 400), np.uint8),
+    "white": np.full((300, 400), 65535, np.uint16),
+    "a ramp": np.tile(np.arange(256, dtype=np.uint8), (300, 1)),
+    "a step": np.repeat(np.uint8([[30, 220]]), 200, axis=1).repeat(300, axis=0),
+    "uniform noise": RANDOM.integers(0, 256, (768, 1024), np.uint8),
+    "faint noise": RANDOM.normal(100, 1, (768, 1024)).astype(np.uint8),
+    "16-bit noise": RANDOM.normal(30000, 2000, (512, 512)).astype(np.uint16),
+    "salt and pepper": np.uint8(255) * (RANDOM.random((512, 512)) < 0.1),
+    "soft noise": cv2.GaussianBlur(RANDOM.normal(0, 1, (512, 512)), (0, 0), 1.5),
+    "scan lines": (RANDOM.normal(100, 5, (512, 512)) + RANDOM.normal(0, 4, (512, 1))).astype(np.uint8),
+    **{f"a checkerboard of {side} px": board(side) for side in (1, 2, 3, 4, 8, 16, 64)},
+}
+
+
+@pytest.mark.parametrize("name", EMPTY)
+def test_nothing_is_invented(name):
+    assert find_fibers(EMPTY[name]).fibers == []
+
+
+def test_the_two_stages_agree_with_the_one_call_across_the_wire():
+    pixels = micrograph(1, "textile").pixels
+    assert separate_fibers(pixels, unpack(pack(outline_field(pixels)), Outlines)) == find_fibers(pixels)
+
+
+def test_warming_leaves_nothing_to_compile_or_load():
+    script = """
+import gc, numba
+from pickapart.fibers import find_fibers, warm_fibers
+from pickapart.simulation.microscope import SPECIMENS, micrograph
+warm_fibers()
+kernels = [each for each in gc.get_objects() if isinstance(each, numba.core.dispatcher.Dispatcher)]
+before = [len(each.signatures) for each in kernels]
+for kind in SPECIMENS:
+    for bits in (8, 16):
+        find_fibers(micrograph(bits, kind, bits=bits).pixels)
+print([each.__name__ for each, count in zip(kernels, before) if len(each.signatures) > count])
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
