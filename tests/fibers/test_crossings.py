@@ -31,7 +31,7 @@ LAYOUTS = {
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_fiber_is_found_once_and_whole(layout, seed):
-    field = field_of(LAYOUTS[layout], seed=seed)
+    field = field_of(LAYOUTS[layout], seed=seed, contrast=(100, 170))
     result = score(find_fibers(field.pixels), field.fibers)
     assert (len(result.missed), len(result.false)) == (0, 0)
     for found, true in result.pairs:

@@ -23,10 +23,12 @@ from pickapart.fibers.tips import Tip, contrast_of
 from pickapart.kernels import kernel
 
 NARROWEST_STRAND_PX = 3.5
-MOST_SCATTER_PX, MOST_ROUGHNESS = 0.5, 1.5
+MOST_SCATTER_PX, MOST_ROUGHNESS = 0.5, 2.0
 """A ragged fiber frays and tapers by itself, so only smooth ones are split."""
 SOLID = 0.45
 """The share of a fiber's contrast above which there is fiber. A bundle is solid all across: a pair of rims is not."""
+WIDER = 1.1
+"""A bundle is at least this many times as wide as the line that was traced on it."""
 MARGIN = 6
 """Samples on each side of the bundle."""
 LOOK_AHEAD_PX = 28
@@ -44,25 +46,27 @@ def split_bundles(image: np.ndarray, runs: list[np.ndarray], tips: np.ndarray) -
 
 def whole_bundles(field: Field, line: Snapped) -> list[np.ndarray]:
     """Pieces for the bundles along a line, which is often traced wider than one strand and narrower than all."""
-    if field.crowded or field.roughness > MOST_ROUGHNESS or np.count_nonzero(~line.firm) < 2 * FIRM_STATIONS:
+    if field.crowded or field.roughness > MOST_ROUGHNESS:
         return []
     wide = line.run.copy()
-    _spread_loose_stations(field.image, line.run, line.firm, wide)
+    _spread(field.image, line.run, wide)
+    wider = wide[:, WIDTH] > WIDER * line.run[:, WIDTH] + 1
+    if np.count_nonzero(wider) < 2 * FIRM_STATIONS:
+        return []
     bundle = snap(field.image, wide, field.noise)
-    return even_pieces(bundle.run, bundle.firm & ~line.firm & (bundle.run[:, WIDTH] > 1.1 * line.run[:, WIDTH]), 1.0)
+    return even_pieces(bundle.run, bundle.firm & wider, 1.0)
 
 
 @helper
-def _spread_loose_stations(image: np.ndarray, run: np.ndarray, firm: np.ndarray, wide: np.ndarray) -> None:
-    """Make each reach from bare ground to bare ground."""
+def _spread(image: np.ndarray, run: np.ndarray, wide: np.ndarray) -> None:
+    """Make each station reach from bare ground to bare ground."""
     for at in range(len(run)):
-        if not firm[at]:
-            along_x, along_y = heading_at(run, at)
-            x, y, farthest = run[at, X], run[at, Y], int(12 + 2 * run[at, WIDTH])
-            right = _distance_to_ground(image, x, y, -along_y, along_x, farthest)
-            left = _distance_to_ground(image, x, y, along_y, -along_x, farthest)
-            wide[at, X], wide[at, Y] = x - (right - left) / 2 * along_y, y + (right - left) / 2 * along_x
-            wide[at, WIDTH] = right + left
+        along_x, along_y = heading_at(run, at)
+        x, y, farthest = run[at, X], run[at, Y], int(12 + 2 * run[at, WIDTH])
+        right = _distance_to_ground(image, x, y, -along_y, along_x, farthest)
+        left = _distance_to_ground(image, x, y, along_y, -along_x, farthest)
+        wide[at, X], wide[at, Y] = x - (right - left) / 2 * along_y, y + (right - left) / 2 * along_x
+        wide[at, WIDTH] = right + left
 
 
 @helper
