@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pickapart.analysis.analyser import Analyser
+from pickapart.analysis.calibrated import Sight
 from pickapart.calibration.board import find_board
 from pickapart.calibration.files import read_calibration, write_calibration
 from pickapart.calibration.fitting import fit_boards
@@ -17,7 +18,9 @@ from pickapart.geometry.poses import angle_between, transform_points
 from pickapart.images.models import Crop, encode_model
 from pickapart.records.errors import FrameError, UsageError
 from pickapart.records.frame import Frame
+from pickapart.records.outlines import CELL
 from pickapart.records.picture import Picture
+from pickapart.segmentation.parts import outline_parts
 from pickapart.simulation.belt import Placement, catalogue, draw_scene
 from pickapart.simulation.rig import PIXEL_MM, SQUARE_MM, Rig, on_belt
 from support.calibrations import calibrated_rig
@@ -90,6 +93,15 @@ def test_a_part_that_the_frames_border_cuts_is_not_free_though_the_plan_is_large
     )
     (part,) = analyse(pixels, models=DRAWINGS, calibration=calibration)[0].parts
     assert not part.pick.in_view and not part.pick.free
+
+
+def test_a_frames_belt_is_bare_only_where_the_camera_sees():
+    rig, calibration = calibrated_rig()
+    plan = Plan(calibration)
+    outlines = Sight(plan, (0, 0, *rig.size)).confine(outline_parts(plan.rectify(rig.photograph([]))))
+    bare = plan.to_frame(np.argwhere(np.unpackbits(outlines.belt, axis=1))[:, ::-1] * CELL + 0.5)
+    assert bare.min(axis=0) == pytest.approx((0, 0), abs=1.5)
+    assert bare.max(axis=0) == pytest.approx((639, 479), abs=1.5)
 
 
 def test_a_calibration_for_another_frame_size_is_refused():

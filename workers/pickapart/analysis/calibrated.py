@@ -3,12 +3,14 @@
 import numpy as np
 from msgspec.structs import replace
 
-from pickapart.calibration.plan import Plan
+from pickapart.calibration.plan import Plan, border_of
 from pickapart.geometry.curves import area_and_centroid, resample
 from pickapart.geometry.poses import as_transform, pose_of, transform_points
+from pickapart.images.coverage import cover
 from pickapart.images.models import Crop, ModelPicture
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Region
+from pickapart.records.outlines import CELL, Outlines
 from pickapart.records.parts import Part, PartFindings, Unknown
 from pickapart.records.shape import Shape
 
@@ -39,6 +41,22 @@ class PlanModel:
     def in_file(self, shape: Shape) -> Shape:
         x, y = self.to_file(np.array([shape.centroid]))[0].tolist()
         return replace(shape, rings=[self.to_file(ring) for ring in shape.rings], centroid=(x, y))
+
+
+class Sight:
+    """The part of the plan that a region of the frame fills. Beyond it the plan only repeats the frame's border."""
+
+    def __init__(self, plan: Plan, region: Region) -> None:
+        self.border, self.plan_region = plan.from_frame(border_of(region)), plan.region_of(region)
+        left, top, width, height = self.plan_region
+        shares = np.zeros((max(height // CELL, 1), max(width // CELL, 1)), np.float32)
+        cover([(self.border - (left, top) + 0.5) / CELL - 0.5], shares.shape).paint(shares, 1)
+        self._cells = np.packbits(shares > 0.5, axis=1)
+
+    def confine(self, outlines: Outlines) -> Outlines:
+        """Bare belt where the camera does not see would be evidence against a part that the border cuts."""
+        belt, matter = (None if mask is None else mask & self._cells for mask in (outlines.belt, outlines.matter))
+        return replace(outlines, belt=belt, matter=matter)
 
 
 class FromPlan:

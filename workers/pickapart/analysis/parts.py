@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from pickapart.analysis.calibrated import FromPlan, PlanModel
-from pickapart.calibration.plan import Plan, border_of
+from pickapart.analysis.calibrated import FromPlan, PlanModel, Sight
+from pickapart.calibration.plan import Plan
 from pickapart.config.recipe import Recipe
 from pickapart.images.models import model_pictures, open_model
 from pickapart.records.errors import UsageError
@@ -32,7 +32,8 @@ class PartSteps:
         self._plan = Plan(recipe.calibration) if recipe.calibration else None
         if self._plan:
             self._region = _region_in(self._plan.calibration.frame_size, recipe.matching.region)
-            self._settings = replace(recipe.matching, region=self._plan.region_of(self._region))
+            self._sight = Sight(self._plan, self._region)
+            self._settings = replace(recipe.matching, region=self._sight.plan_region)
 
     @cached_property
     def finder(self) -> Any:
@@ -64,6 +65,7 @@ class PartSteps:
         return follow_borders(pixels, self._settings.region)
 
     def find(self, frame: Frame, outlines: Outlines, pixels: np.ndarray | None) -> dict[str, Any]:
+        outlines = self._sight.confine(outlines) if self._plan else outlines
         found = self.finder.match(outlines)
         found = replace(found, parts=self._picker.add_picks(found.parts, outlines))
         if self._plan:
@@ -74,7 +76,7 @@ class PartSteps:
     def _picker(self) -> "Picker":
         from pickapart.picking import Picker
 
-        border = self._plan.from_frame(border_of(self._region)) if self._plan else None
+        border = self._sight.border if self._plan else None
         return Picker(self.finder.shapes, self.recipe.gripper_px(), border, self._pictures)
 
     @cached_property
