@@ -19,7 +19,7 @@ groups:
         expr: time() - max by (feed) (pickapart_last_frame_timestamp_seconds) > 120
         labels: { severity: warning }
         annotations:
-          summary: "Feed {{ $labels.feed }} has had no frame analysed for over two minutes."
+          summary: "Feed {{ $labels.feed }} has had no frame for over two minutes."
 
       # A feed's window is 128 frames, so half of it in one queue means that the pool has fallen behind.
       - alert: PickapartBacklog

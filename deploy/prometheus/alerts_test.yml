@@ -36,7 +36,7 @@ tests:
         eval_time: 5m
         exp_alerts:
           - exp_labels: { severity: warning, feed: dark }
-            exp_annotations: { summary: Feed dark has had no frame analysed for over two minutes. }
+            exp_annotations: { summary: Feed dark has had no frame for over two minutes. }
 
   - name: a lasting backlog is reported although it dips, and a burst is not
     interval: 30s
