@@ -44,7 +44,7 @@ from pickapart.records.result import Result
 from pickapart.records.status import Stage
 from pickapart.records.wire import pack, unpack
 from pickapart.service.server import embedded_server
-from pickapart.simulation.belt import catalogue, random_scene, write_models
+from pickapart.simulation.belt import FRONT_LIT, Mix, catalogue, random_scene, write_models
 from pickapart.simulation.microscope import micrograph
 from pickapart.stages.workbench import Workbench
 from pickapart.stages.worker import Worker
@@ -218,10 +218,11 @@ def describe(rate: float, costs: dict[str, float]) -> str:
     return f"{rate:.0f} frames/s; CPU {sum(costs.values()):.2f} ms a frame ({pieces})"
 
 
-def drain(stage: Stage, workers: int, feed: Feed, scenes: list[np.ndarray], count: int) -> float:
-    """Frames a second through a stage that is the bottleneck: its queue is filled before its workers start."""
+def drain(workers: int, feed: Feed, scenes: list[np.ndarray], count: int) -> float:
+    """Frames a second through the second stage as the bottleneck: its queue is filled before its workers start."""
     analyser = Analyser(feed.recipe())
     analyser.warm()
+    stage = analyser.steps.stage
     with Service(replace(feed, window=count, window_mb=1000), analyser) as service:
         service.work("segmentation", "segmentation")
         service.produce(Recording(scenes, count))
@@ -237,7 +238,7 @@ class Benchmarks:
     def __init__(self, models: Path) -> None:
         write_models(catalogue(), models)
         self.scenes = [random_scene(catalogue(), seed, size=SIZE).pixels for seed in range(SCENES)]
-        self.feed = Feed(source="push", analysis="parts", models=models)
+        self.feed = Feed(source="push", analysis="parts", models=models, track=False)
         self.analyser = Analyser(self.feed.recipe())
         self.analyser.warm()
 
@@ -273,11 +274,15 @@ class Benchmarks:
         print(f"capture to stored result at {rate:.0f} frames/s: median {median:.1f} ms, p99 {tail:.1f} ms")
 
     def scaling(self) -> None:
-        feed = Feed(source="push", analysis="fibers")
-        fields = [micrograph(seed, size=SIZE).pixels for seed in range(SCENES)]
-        for stage, *work in (("matching", self.feed, self.scenes, 1500), ("fibers", feed, fields, 300)):
-            one, two = (drain(stage, workers, *work) for workers in (1, 2))
-            print(f"{stage}: one worker {one:.0f} frames/s, two {two:.0f}; ratio {two / one:.2f}")
+        heaps = [random_scene(catalogue(), seed, 12, SIZE, FRONT_LIT, Mix(scrap=6)).pixels for seed in range(10)]
+        fields = [micrograph(seed, "textile", size=(1024, 768), count=30).pixels for seed in range(4)]
+        for what, feed, scenes, count in (
+            ("matching, 5 back-lit parts", self.feed, self.scenes, 1500),
+            ("matching, 12 front-lit parts and scrap", self.feed, heaps, 400),
+            ("fibers, 30 in 1024×768", Feed(source="push", analysis="fibers"), fields, 200),
+        ):
+            one, two = (drain(workers, feed, scenes, count) for workers in (1, 2))
+            print(f"{what}: one worker {one:.0f} frames/s, two {two:.0f}; ratio {two / one:.2f}")
 
     def recovery(self) -> None:
         """Of two busy matching workers, one is killed."""

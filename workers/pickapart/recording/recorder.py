@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 FILE_REORDER_S = 600.0
 """No robot waits for a file's results, so they wait for an earlier one through all its tries."""
+BACKLOG, GATHER_S = 32, 0.02
+"""With this many frames in flight, results gather for this long: they are late already, and a batch costs less."""
 RATE_BEATS = 10
 """The rate in the status is taken over this many beats."""
 
@@ -99,8 +101,11 @@ class Recorder:
         self._store_and_acknowledge([], audit.stuck)
 
     def _take_results(self, until: float) -> None:
-        self._store_and_acknowledge(*self._inbox.read(until - time.monotonic()))
+        entries, deliveries = self._inbox.read(until - time.monotonic())
+        self._store_and_acknowledge(entries, deliveries)
         self._pass_on(time.monotonic())
+        if len(self._in_flight) >= BACKLOG and len(entries) < BACKLOG:
+            time.sleep(GATHER_S)
 
     def _store_and_acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> None:
         if deliveries:
