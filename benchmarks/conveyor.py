@@ -89,9 +89,7 @@ def counting(seed: int, look: Look) -> None:
     )
     for identity in missed:
         found = "sometimes" if identity in ever_found else "never"
-        print(
-            f"  missed: a {passed[identity]} with at most {showing[identity]:.0%} of its outline showing, {found} matched"
-        )
+        print(f"  missed: a {passed[identity]}, at most {showing[identity]:.0%} showing, {found} matched")
 
 
 def picks(seed: int, look: Look) -> None:
