@@ -1,5 +1,6 @@
 """Matching in a calibration's plan: models are brought into it, and finds back to the frame and on to the robot."""
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 
@@ -38,8 +39,15 @@ class PlanModel:
         """From the pixels of `self.pixels` to those of the model's own picture."""
         return points if self._is_drawn else self._plan.to_frame(points + self._plan_corner) - self._corner
 
+    def origin_of(self, shape: Shape) -> tuple[float, float]:
+        """A drawing's greys give its centroid exactly; a traced outline's rounded corners move it by up to 0.2 px."""
+        if not self._is_drawn:
+            return shape.centroid
+        moments = cv2.moments(self.pixels.max() - self.pixels)
+        return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+
     def in_file(self, shape: Shape) -> Shape:
-        x, y = self.to_file(np.array([shape.centroid]))[0].tolist()
+        x, y = self.to_file(np.array([self.origin_of(shape)]))[0].tolist()
         return replace(shape, rings=[self.to_file(ring) for ring in shape.rings], centroid=(x, y))
 
 
@@ -66,8 +74,8 @@ class FromPlan:
         self._plan, self._shapes, self._region = plan, shapes, region
         self._fits = {}
         for name, shape in shapes.items():
-            points = resample(shape.rings[0], FIT_STEP_PX, closed=True)
-            in_file = models[name].to_file(np.vstack([shape.centroid, points]))
+            points = np.vstack([models[name].origin_of(shape), resample(shape.rings[0], FIT_STEP_PX, closed=True)])
+            in_file = models[name].to_file(points)
             self._fits[name] = points, in_file[0], np.linalg.pinv(in_file[1:] - in_file[0])
 
     def findings(self, found: PartFindings) -> PartFindings:
@@ -77,7 +85,8 @@ class FromPlan:
     def _part(self, part: Part) -> Part:
         assert part.pick is not None
         plan, (points, centroid, solver) = self._plan, self._fits[part.model]
-        in_plan = np.vstack([(part.x, part.y), (part.pick.x, part.pick.y), transform_points(part.transform, points)])
+        posed = transform_points(part.transform, points)
+        in_plan = np.vstack([posed[0], (part.pick.x, part.pick.y), posed[1:]])
         in_frame, (middle_mm, pick_mm) = plan.to_frame(in_plan), plan.to_robot(in_plan[:2]).round(4).tolist()
         linear = (solver @ (in_frame[2:] - in_frame[0])).T
         transform = np.column_stack([linear, in_frame[0] - linear @ centroid])

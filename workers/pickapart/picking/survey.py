@@ -28,6 +28,7 @@ from pickapart.picking.lookups import (
     is_matter,
 )
 from pickapart.picking.strangers import mind_strangers
+from pickapart.records.outlines import CELL
 
 SLACK_PX = 3.0  # real parts differ from their model by this much
 TOUCH_PX = 2.0  # blur closes a narrower gap
@@ -134,8 +135,9 @@ def _walk(
             distance = distance_from(parts[other], distances, x, y)
             if distance < TOUCH_PX:
                 pairs[TOUCHES, one, other] = pairs[TOUCHES, other, one] = 1
-                pairs[WITHIN, one, other] += distance < -part.slack
-                pairs[SHOWN_WITHIN, one, other] += is_shown and distance < -part.slack
+                is_within = distance < -part.slack - CELL  # any shallower, and either part's edge would do for both
+                pairs[WITHIN, one, other] += is_within
+                pairs[SHOWN_WITHIN, one, other] += is_shown and is_within
 
 
 @kernel
