@@ -23,7 +23,7 @@ from pickapart.simulation.microscope.courses import Course, lay_courses, sleeves
 
 CROP_PX = 256
 HIDDEN_PX = 40  # a covered stretch is asked for only within this distance, and a diameter, of one that shows
-DARK_SHARE = 0.1
+DARK_SHARE = 0.12
 PADDED_SHARE = 0.1  # frames are padded to whole tiles
 
 

@@ -9,7 +9,7 @@ from pickapart.simulation.microscope import SPECIMENS, Specimen
 from pickapart.simulation.microscope.chance import log_uniform
 
 FIELD_PX = 320
-SHARES = {"textile": 0.38, "glass": 0.14, "filter": 0.16, "nanowires": 0.13, "wires": 0.1, "mat": 0.09}
+SHARES = {"textile": 0.38, "glass": 0.1, "filter": 0.15, "nanowires": 0.17, "wires": 0.12, "mat": 0.08}
 CLUTTER = ("particles", "specks", "pores", "craters", "scratches", "smears", "plates")
 
 
@@ -17,9 +17,9 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
     kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
     specimen = replace(SPECIMENS[kind], size=(FIELD_PX, FIELD_PX))
     if kind in ("wires", "mat"):
-        diameter = log_uniform(rng, 22, 80) if kind == "wires" else log_uniform(rng, 5, 30)
+        diameter = log_uniform(rng, 22, 90) if kind == "wires" else log_uniform(rng, 5, 30)
         spread = rng.uniform(1, rng.choice([1.1, 1.1, 1.6, 3.5 if kind == "mat" else 1.6]))
-        layers = log_uniform(rng, 0.3, 1.6) if kind == "wires" else log_uniform(rng, 0.6, 2.8)
+        layers = log_uniform(rng, 0.15, 1.6) if kind == "wires" else log_uniform(rng, 0.6, 2.8)
         specimen = replace(
             specimen,
             count=min(int(layers * FIELD_PX / diameter) + 1, 50),
@@ -44,7 +44,8 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
             meeting=0.2,
             depth=specimen.depth * rng.uniform(0.5, 1.7),
             curved=max(specimen.curved, 0.4),
-            plates=4 * specimen.plates,
+            plates=5 * specimen.plates,
+            smears=2 * specimen.smears,
         )
     clutter = {name: getattr(specimen, name) * log_uniform(rng, 0.7, 5) for name in CLUTTER}
     for name, most in zip(CLUTTER, (100, 600, 2500, 15, 30, 15, 12), strict=True):
@@ -56,8 +57,8 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
         specimen = replace(specimen, core=other.core, shaded=other.shaded, glow=other.glow, shadow=other.shadow)
     elif rng.random() < 0.1:
         specimen = replace(specimen, core=(1, 1.2))
-    if rng.random() < 0.07:
-        specimen = replace(specimen, particle_px=(8, 60), particles=rng.uniform(30, 120))
+    if kind not in ("wires", "mat") and rng.random() < 0.12:
+        specimen = replace(specimen, particle_px=(12, 70), particles=rng.uniform(40, 150))
     if rng.random() < 0.06:
         specimen = replace(specimen, mottle=(0.04, 0.2))
     if rng.random() < 0.3:  # fibers of one material differ little in contrast

@@ -64,6 +64,10 @@ def paint_particle(rng: np.random.Generator, stage: Stage, place: np.ndarray, ra
     level = core + (1 - core) * rim * (1 - stage.shaded * (1 - blot.lit) / 2)
     grain_px = log_uniform(rng, 2, 7)
     level += (1.15 - core) * rng.uniform(0, 0.25) * grain(rng, blot.x / grain_px, blot.y / grain_px)
+    if radius > 10 and rng.random() < 0.5:  # a polished grain: a dull flat face, and an edge that glints in places
+        glint = np.exp(0.7 * grain(rng, blot.x / 25, blot.y / 25) + 0.3 * grain(rng, blot.x / 5, blot.y / 5))
+        edge = np.exp(-np.maximum(blot.inside - rng.uniform(0.5, 2) * glint, 0) / 0.8) * (1 + 0.7 * blot.lit)
+        level = rng.uniform(0.1, 0.4) + rng.uniform(0.15, 0.5) * np.minimum(glint, 2) * edge
     light = stage.light[blot.window]
     beside = np.maximum(1 + np.minimum(blot.inside, 0) / 7, 0) ** 2
     light += beside * (
@@ -134,7 +138,7 @@ def _crater(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast:
 
 def _plate(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: float) -> None:
     """A flat pad with bright edges, which may taper into a lead."""
-    half_width, length = log_uniform(rng, 45, 160), log_uniform(rng, 120, 600)
+    half_width, length = log_uniform(rng, 50, 130), log_uniform(rng, 120, 600)
     side = [complex(-length, half_width), complex(0, half_width)]
     if rng.random() < 0.75:
         lead, taper = log_uniform(rng, 7, 25), half_width * rng.uniform(0, 1.2)
@@ -151,6 +155,7 @@ def _plate(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: 
     face += rng.uniform(0, 0.05) * grain(rng, blot.x / 2, blot.y / 2)
     face += rng.uniform(0, 0.25) * np.exp(-np.maximum(inside, 0) / 20)
     edge = log_uniform(rng, 0.12, 0.9) * np.exp(-np.maximum(inside - 1, 0) / rng.uniform(0.8, 3))
+    edge *= np.exp(rng.uniform(0, 0.4) * grain(rng, blot.x / 15, blot.y / 15))
     light = stage.light[blot.window]
     light *= 1 - rng.uniform(0, 0.12) * np.clip(1 + inside / 13, 0, 1)
     light += np.clip(inside + 0.5, 0, 1) * np.maximum(contrast * (face + edge), -0.6 * light)
@@ -167,7 +172,7 @@ def _smear(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: 
     levels = wisps * np.clip(0.4 + 0.45 * smooth_noise(rng, shape, coarse), 0, None) + rng.uniform(0, 0.12) * folds
     if rng.random() < 0.25:
         levels = 0.5 * levels + rng.uniform(0, 0.3) + 0.12 * smooth_noise(rng, shape, (2.5, 5))
-    levels *= np.outer(np.hanning(shape[0]), np.hanning(length)) ** 0.6 * contrast * rng.uniform(0.2, 0.8)
+    levels *= np.outer(np.hanning(shape[0]), np.hanning(length)) ** 0.6 * contrast * rng.uniform(0.25, 0.9)
     points = walk(wander(rng, length, 250, 60))
     for near in sleeves(Course(points - points[length // 2] + place, 0), reach, stage.light.shape):
         stage.light[near.rows, near.columns] += levels[(near.across + reach).astype(int), near.nearest]

@@ -82,7 +82,7 @@ SPECIMENS = {
     ),
     "nanowires": Specimen(
         size=(1024, 768), count=10, length_px=(40, 160), diameter_px=(3, 6), curved=0.3, bend_px=(400, 2000),
-        side_by_side=0.1, meeting=0.2, ground=(85, 110), contrast=(35, 110), core=(0.6, 1), shadow=(0, 0.05),
+        side_by_side=0.1, meeting=0.2, ground=(85, 110), contrast=(35, 110), core=(0.6, 1.2), shadow=(0, 0.1),
         particles=4, specks=60, plates=3, blur_px=(0.5, 0.9), noise=(2, 4), scan_lines=(0, 0.3),
     ),
     "wires": Specimen(
