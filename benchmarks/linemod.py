@@ -70,8 +70,14 @@ def match(
     return finds, float(np.median([answer["ms"] for answer in answers]))
 
 
-def suppress(matches: list[Part], shapes: Mapping[str, Shape], scene: Scene, overlap: float) -> list[Part]:
+def suppress(
+    matches: list[list[Part]], shapes: Mapping[str, Shape], scenes: Sequence[Scene], overlap: float
+) -> list[list[Part]]:
     """linemod gives every template that passes. Keep those that better ones do not cover."""
+    return [_uncovered(found, shapes, scene, overlap) for found, scene in zip(matches, scenes, strict=True)]
+
+
+def _uncovered(matches: list[Part], shapes: Mapping[str, Shape], scene: Scene, overlap: float) -> list[Part]:
     taken, kept = np.zeros(scene.pixels.shape, np.float32), []
     for part in matches:
         patch = cover([transform_points(part.transform, ring[::3]) for ring in shapes[part.model].rings], taken.shape)

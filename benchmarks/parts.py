@@ -4,7 +4,7 @@ The first run installs opencv-contrib in an environment of its own.
 """
 
 import argparse
-import itertools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import linemod
@@ -13,6 +13,8 @@ from linemod import Tuning
 from measuring import analyse, median_ms, parts_recipe, print_header, print_row, total_score
 
 from pickapart.analysis.analyser import Analyser
+from pickapart.records.parts import Part
+from pickapart.records.shape import Shape
 from pickapart.simulation.belt import BACK_LIT, FRONT_LIT, Look, Mix, Scene, Score, catalogue, random_scene, score
 
 SHAPES = catalogue()
@@ -29,10 +31,11 @@ class Suite(NamedTuple):
     mix: Mix
     tuning: Tuning
     """linemod's settings, chosen on these very scenes. `--tune` looks for better ones."""
+    shapes: Mapping[str, Shape] = SHAPES
 
     def draw(self, seed: int) -> list[Scene]:
         seeds = range(1000 * seed, 1000 * seed + self.scenes)
-        return [random_scene(SHAPES, seed, self.parts, self.size, self.look, self.mix) for seed in seeds]
+        return [random_scene(self.shapes, seed, self.parts, self.size, self.look, self.mix) for seed in seeds]
 
 
 SUITES = {
@@ -40,15 +43,16 @@ SUITES = {
     "heaps": Suite(12, 20, (1280, 1024), BACK_LIT, Mix(scrap=4, heaping=0.85), Tuning(62)),
     "worn": Suite(40, 5, (640, 480), Look(wear_px=2.5), Mix(scrap=1, face_down=0.5), Tuning(64)),
     "front-lit": Suite(12, 20, (1280, 1024), FRONT_LIT, Mix(scrap=4, heaping=0.85), Tuning(66)),
+    "nuts": Suite(20, 10, (640, 480), FRONT_LIT, Mix(heaping=0.9), Tuning(52, step_deg=2), {"nut": SHAPES["nut"]}),
 }
 
 
 def compare(name: str, suite: Suite, seed: int) -> None:
     scenes = suite.draw(seed)
-    results = analyse(Analyser(parts_recipe(SHAPES)), (scene.pixels for scene in scenes))
+    results = analyse(Analyser(parts_recipe(suite.shapes)), (scene.pixels for scene in scenes))
     print_row([name, "pickapart", *figures(total_score(results, scenes, TOLERANCE_PX), median_ms(results))])
-    matches, ms = linemod.match(SHAPES, scenes, suite.mix.face_down > 0, suite.tuning)
-    kept = [linemod.suppress(*found, suite.tuning.overlap) for found in zip(matches, itertools.repeat(SHAPES), scenes)]
+    matches, ms = linemod.match(suite.shapes, scenes, suite.mix.face_down > 0, suite.tuning)
+    kept = linemod.suppress(matches, suite.shapes, scenes, suite.tuning.overlap)
     print_row([name, "linemod", *figures(score_above(0, kept, scenes), ms)])
 
 
@@ -59,7 +63,7 @@ def figures(total: Score, ms: float) -> list[object]:
     return [found, len(total.false), *(f"{error:.2g}" for error in errors), f"{ms:.1f}"]
 
 
-def score_above(threshold: float, finds: list[list], scenes: list[Scene]) -> Score:
+def score_above(threshold: float, finds: list[list[Part]], scenes: list[Scene]) -> Score:
     finds = [[part for part in parts if 100 * part.confidence >= threshold] for parts in finds]
     return sum((score(parts, scene, TOLERANCE_PX) for parts, scene in zip(finds, scenes, strict=True)), Score())
 
@@ -82,10 +86,10 @@ def tune(name: str, suite: Suite, seed: int) -> None:
 
 def with_best_thresholds(suite: Suite, scenes: list[Scene], tuning: Tuning) -> tuple[float, Tuning]:
     lowest = int(suite.tuning.threshold) - 6
-    matches, _ = linemod.match(SHAPES, scenes, suite.mix.face_down > 0, tuning._replace(threshold=lowest))
+    matches, _ = linemod.match(suite.shapes, scenes, suite.mix.face_down > 0, tuning._replace(threshold=lowest))
     trials = []
     for overlap in (0.3, 0.5, 0.7, 0.9):
-        kept = [linemod.suppress(*found, overlap) for found in zip(matches, itertools.repeat(SHAPES), scenes)]
+        kept = linemod.suppress(matches, suite.shapes, scenes, overlap)
         for threshold in range(lowest, 98, 2):
             shown = score_above(threshold, kept, scenes).showing(LEAST_VISIBLE)
             f1 = 2 * len(shown.pairs) / (2 * len(shown.pairs) + len(shown.missed) + len(shown.false))

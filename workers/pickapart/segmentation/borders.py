@@ -7,7 +7,7 @@ from pickapart.geometry.curves import cross, signed_area
 from pickapart.records.errors import FrameError
 from pickapart.records.frame import Region
 from pickapart.records.outlines import Outlines
-from pickapart.segmentation.parts import region_in as region_in
+from pickapart.segmentation.parts import region_in
 from pickapart.segmentation.threshold import TwoClasses, fit_two_classes
 
 LEAST_BORDER = 12
