@@ -17,7 +17,7 @@ USER 10001:10001
 WORKDIR /data
 # The demo has a feed of each kind, so it compiles the kernels and shows that the image works. Its models stay.
 # numba reads only a cache that it may write to, and the container may be given another user.
-RUN pickapart demo --seconds 1 --port 0 --out /opt/demo \
+RUN pickapart demo --seconds 5 --port 0 --out /opt/demo \
     && rm -r /opt/demo/data /opt/demo/overlays \
     && chmod -R a+rwX /var/cache/pickapart
 EXPOSE 8750

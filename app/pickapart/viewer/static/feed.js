@@ -8,9 +8,12 @@ import { ask, framePath, outlinesOf, repeat } from "./service.js";
 import { Stage } from "./stage.js";
 
 const FRAME_INTERVAL_MS = 250;
+const BUSY_INTERVAL_MS = 1000; // the browser may be drawing on the service's own cores
 const SILENCE_S = 10; // after this long the card says when the last frame came
 
 export class Feed {
+  static isServiceBusy = false;
+
   #latency = new Latency();
   #status = null;
   #view = null;
@@ -28,7 +31,7 @@ export class Feed {
     this.stage.clear("Waiting for a frame");
     fill(this.root, { h2: name });
     this.root.querySelector(".pause").onclick = () => this.#pause(!this.#paused);
-    repeat(FRAME_INTERVAL_MS, () => this.#fetchFrame());
+    repeat(() => (Feed.isServiceBusy ? BUSY_INTERVAL_MS : FRAME_INTERVAL_MS), () => this.#fetchFrame());
   }
 
   update(status, now) {

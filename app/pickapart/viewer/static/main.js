@@ -9,6 +9,7 @@ import { ask, repeat } from "./service.js";
 import { Stage } from "./stage.js";
 
 const STATUS_INTERVAL_MS = 1000;
+const BUSY_JOBS = 8; // with this many waiting, the pools want all the CPU there is
 const feeds = new WeakMap();
 let goneSince = null;
 
@@ -29,7 +30,7 @@ function showLink(state, tone, problem) {
   document.title = problem ? `${state} · pickapart` : "pickapart";
 }
 
-repeat(STATUS_INTERVAL_MS, async () => {
+repeat(() => STATUS_INTERVAL_MS, async () => {
   const status = await ask("status").catch(() => null);
   if (!status) {
     goneSince ??= Date.now();
@@ -39,6 +40,7 @@ repeat(STATUS_INTERVAL_MS, async () => {
   goneSince = null;
   showLink(...(status.problem ? ["Stalled", "bad", status.problem] : ["Live", "good"]));
   Stage.lowConfidence = status.low_confidence;
+  Feed.isServiceBusy = status.pools.some(([, workers, queued]) => workers && queued >= BUSY_JOBS);
   const reports = new Map(status.feeds);
   for (const root of arrange(document.getElementById("feeds"), [...reports.keys()], card)) {
     feeds.get(root).update(reports.get(root.dataset.key), status.now);

@@ -9,10 +9,10 @@ export async function ask(path, query = {}) {
   return response.status === 204 ? null : response.json();
 }
 
-/** Run `step` every `intervalMs` until it returns false. A hidden tab rests, and so costs the service nothing. */
+/** Run `step` every `intervalMs()` until it returns false. A hidden tab rests, and so costs the service nothing. */
 export async function repeat(intervalMs, step) {
   for (;;) {
-    const rest = new Promise((wake) => setTimeout(wake, intervalMs));
+    const rest = new Promise((wake) => setTimeout(wake, intervalMs()));
     if (!document.hidden && (await step()) === false) return;
     await rest;
   }
