@@ -111,7 +111,7 @@ def test_a_killed_supervisor_takes_its_children_along(folder):
 
 
 def test_the_demo_says_what_it_found_and_saves_overlays(tmp_path):
-    demo = call(tmp_path, "demo", "--seconds", "3", "--port", "0")
+    demo = call(tmp_path, "demo", "--seconds", "1", "--port", "0")
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "parts laid down" in demo.stdout and "fibers laid down" in demo.stdout
     assert {"belt-1.png", "microscope-1.png"} <= {path.name for path in tmp_path.glob("pickapart-demo/overlays/*")}

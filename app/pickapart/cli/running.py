@@ -14,6 +14,7 @@ from pickapart.cli.warming import warm_up
 from pickapart.config.file import PUSH, load_config
 from pickapart.config.service import Config
 from pickapart.recording.store import Totals, read_totals
+from pickapart.records.status import Overview
 from pickapart.reports.terminal import plain
 from pickapart.service.display import overview_lines, totals_words
 from pickapart.service.process import stop_on_signal
@@ -25,7 +26,7 @@ LOG_EVERY_S = 60.0
 
 
 def run_service(path: Path, console: Console, once: bool = False, seconds: float = math.inf) -> bool:
-    """Until Ctrl-C, the end of the sources with `once`, or `seconds` after the start. Says whether no frame failed."""
+    """Until Ctrl-C, the end of the sources with `once`, or `seconds` after frames flow. Says whether none failed."""
     config = load_config(path)
     recipes = config.recipes()
     for feed in config.feeds.values():
@@ -37,6 +38,8 @@ def run_service(path: Path, console: Console, once: bool = False, seconds: float
         stop = stop_on_signal()
         supervisor.start(recipes, stop)
         _introduce(config, supervisor, console)
+        while seconds < math.inf and not stop.is_set() and not _all_flow(supervisor.overview()):
+            supervisor.tend()
         end, due = time.monotonic() + seconds, time.monotonic() + (0 if console.is_terminal else LOG_EVERY_S)
         with Live(console=console, auto_refresh=False, transient=True) as live:
             while not (stop.is_set() or supervisor.finished or time.monotonic() > end):
@@ -58,6 +61,11 @@ def run_service(path: Path, console: Console, once: bool = False, seconds: float
     if once and stop.is_set():
         raise KeyboardInterrupt  # exit status 130: the sources were not finished
     return not failed
+
+
+def _all_flow(overview: Overview) -> bool:
+    feeds = overview.feeds.values()
+    return bool(feeds) and all(feed.recorder and feed.recorder.last_frame_at for feed in feeds)
 
 
 def _totals(config: Config) -> dict[str, Totals]:

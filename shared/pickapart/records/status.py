@@ -24,7 +24,7 @@ class RecorderStatus(msgspec.Struct, frozen=True, kw_only=True):
     rate: float = 0
     """Frames stored a second, of late."""
     last_frame_at: float | None = None
-    """When a frame was last analysed and stored, in seconds since 1970."""
+    """When this recorder last stored a result, in seconds since 1970."""
     problem: str | None = None
 
 
