@@ -33,6 +33,8 @@ class Outlines(msgspec.Struct, frozen=True, kw_only=True):
     """Parts only: whether most objects are brighter than the ground."""
     layered: bool = True
     """Parts only: whether an edge may lie between two objects. Silhouettes show none such."""
+    patterned: bool = False
+    """Parts only: whether the ground's pattern rivals the contrast of objects, so that a dim one may pass for it."""
     belt: np.ndarray | None = None
     """Parts only: the cells where bare ground surely shows, as `np.packbits(mask, axis=1)`."""
     matter: np.ndarray | None = None

@@ -22,17 +22,17 @@ from pickapart.matching.stretches import (
 from pickapart.records.shape import Shape
 
 SAMPLES = 320
-"""About so many points stand for an outline, unless that would put them under `LEAST_SPACING_PX` apart."""
-LEAST_SPACING_PX = 1.5
+"""About so many points stand for an outline, unless that would put them too near or too far apart."""
+LEAST_SPACING_PX, MOST_SPACING_PX = 1.5, 8.0
 MOST_SAMPLES = 2000
 SAMPLES_A_RADIUS = 24
 """An outline that is long for its size, such as a comb's, gets more points: so many in the length of its radius."""
 INNER_POINTS = 150
 INSET_PX = 2.5
 """How far inside its outline a part must surely be, though its edge be a little off."""
+LEAST_STRETCH_SAMPLES = 5
 SCALE_STEP = 1.08
 """Stretches are indexed at scales this far apart."""
-LEAST_STRETCH_SAMPLES = 5
 LEAST_CHANGE = 0.06 / UNIT_RAD
 """Neighbouring stretches that are more alike than this share one entry."""
 
@@ -88,7 +88,7 @@ def _sample(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray
     """A face's samples, its rings as curves of them, and its inner points."""
     lengths = [curve_length(ring, closed=True) for ring in rings]
     radius = np.hypot(*rings[0].T).max()
-    spacing = min(sum(lengths) / SAMPLES, radius / SAMPLES_A_RADIUS)
+    spacing = min(sum(lengths) / SAMPLES, radius / SAMPLES_A_RADIUS, MOST_SPACING_PX)
     spacing = max(spacing, LEAST_SPACING_PX, sum(lengths) / MOST_SAMPLES)
     pieces, curves, first = [], [], 0
     for ring, length in zip(rings, lengths, strict=True):
@@ -126,7 +126,8 @@ def _stretches(
     least, most = scale_range
     steps = max(math.ceil(math.log(most / least, SCALE_STEP)), 1)
     scales = least * (most / least) ** ((np.arange(steps) + 0.5) / steps)
-    lowest = max(math.ceil(math.log(LEAST_STRETCH_SAMPLES * spacing * least / SHORTEST_PX, GROWTH)), 0)
+    shortest = LEAST_STRETCH_SAMPLES * spacing * max(curves["count"][0] / (2 * SAMPLES), 1)
+    lowest = max(math.ceil(math.log(shortest * least / SHORTEST_PX, GROWTH)), 0)
     highest = max(math.floor(math.log(0.5 * curves["count"][0] * spacing / SHORTEST_PX, GROWTH)), lowest)
     plan = [
         (level, length, max(length / 48, 1.0))

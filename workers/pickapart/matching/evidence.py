@@ -31,10 +31,10 @@ MANY_RADIANS = 10.0
 """Bends count for less beyond about this many, since teeth and threads repeat themselves."""
 WHOLE_EVIDENCE = 30.0
 """For an outline that is all there, however loosely it fits. It falls with the square of the share."""
-BARE_FACTS = 0.5
+BARE_FACTS = 0.75
 """Taken off for each sample on bare belt."""
-SLIP_EVIDENCE = 3.0
-"""Taken off for each run whose edge goes on without it."""
+SLIP_EVIDENCE, ALL_SLIP_EVIDENCE = 1.5, 5.0
+"""Taken off for each end of a run where the edge goes on without it, and the more if that is so at all the ends."""
 FLIP_EVIDENCE, FLIP_SHARE = 2.0, 0.03
 """Taken off a face-down pose, so that face up wins a tie."""
 SWELL_PX, MOST_SWELL_EVIDENCE = 0.5, 4.0
@@ -56,17 +56,18 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
     face = catalogue.faces[pose.face]
     count, bare, trust = _match(scene, catalogue, pose, matches)
     bare *= trust
-    bends = runs = slips = 0.0
+    bends = runs = slips = ends = 0.0
     first = face.first
     while first < face.first + face.count:
-        ring_bends, ring_runs, ring_slips = _follow_ring(scene, catalogue, pose, first, matches[first - face.first :])
-        bends, runs, slips = bends + ring_bends, runs + ring_runs, slips + ring_slips
+        ring = _follow_ring(scene, catalogue, pose, first, matches[first - face.first :])
+        bends, runs, slips, ends = bends + ring[0], runs + ring[1], slips + ring[2], ends + ring[3]
         first += catalogue.samples[first].count
     share = count / face.count
     facts = OUTLINE_FACTS * share + RUN_FACTS * runs + RADIAN_FACTS * MANY_RADIANS * math.log1p(bends / MANY_RADIANS)
     facts -= POSE_FACTS - (not face.symmetry) + BARE_FACTS * bare
     roughness = math.hypot(pose.roughness, max(0.7 * usual.roughness, LEAST_ROUGHNESS_PX))
-    evidence = facts * math.log(CHANCE_PX / roughness) + WHOLE_EVIDENCE * share**2 - SLIP_EVIDENCE * slips
+    evidence = facts * math.log(CHANCE_PX / roughness) + WHOLE_EVIDENCE * share**2
+    evidence -= slips * (SLIP_EVIDENCE + ALL_SLIP_EVIDENCE * slips / max(ends, 4))
     evidence -= (FLIP_EVIDENCE + FLIP_SHARE * max(evidence, 0.0)) * face.flipped
     evidence -= min((pose.swell / SWELL_PX) ** 2 / 2, MOST_SWELL_EVIDENCE)
     if usual.scale:
@@ -74,17 +75,6 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
         evidence -= min(unusual**2 / 2, 3 + 3 * usual.support, MOST_SCALE_EVIDENCE)
     pose.bare = bare * trust / face.count
     pose.evidence, pose.doubt = evidence, (bare + 2 * slips) / max(count, 1)
-    d = pose.debug
-    d[0], d[1], d[2], d[3], d[4], d[5], d[6], d[7] = (
-        share,
-        count * face.spacing,
-        bends,
-        runs,
-        bare,
-        0,
-        slips,
-        pose.roughness,
-    )
 
 
 @tiny
@@ -116,14 +106,14 @@ def _match(scene: Scene, catalogue: Catalogue, pose: Record, matches: np.ndarray
     for place in range(face.first_inner, face.first_inner + face.inner_count):
         bare += is_set(scene.belt, pose.shift + pose.zoom * catalogue.inner[place])
     pose.coverage, pose.roughness = shown / face.count, residuals / max(weights, 1e-9)
-    return count, bare, max(1 - faded / (FADED_SHARE * count + 1), 0.1)
+    return count, bare, scene.trust * max(1 - faded / (FADED_SHARE * count + 1), 0.1)
 
 
 @tiny
 def _follow_ring(
     scene: Scene, catalogue: Catalogue, pose: Record, first: int, matches: np.ndarray
-) -> tuple[float, float, float]:
-    """The radians, runs and slips of the matches on the ring that starts at sample `first`."""
+) -> tuple[float, float, float, int]:
+    """The radians, runs, slips and ends of runs among the matches on the ring that starts at sample `first`."""
     count = catalogue.samples[first].count
     spacing = catalogue.faces[pose.face].spacing * size(pose.zoom)
     last = count - 1
@@ -142,7 +132,7 @@ def _follow_ring(
             runs, opening = runs + (breaks > 0) * _run_worth(run), opening if breaks else run
             run, breaks = 0.0, breaks + 1
         run, last = run + spacing, place
-    return bends, runs + _run_worth(run + opening), slips
+    return bends, runs + _run_worth(run + opening), slips, 2 * breaks
 
 
 @tiny

@@ -38,7 +38,7 @@ WORK_BETWEEN_CLOCKS = 150
 """About a third of a millisecond."""
 CROWDED_SHARE = 0.35
 """Where matter covers more of a frame than this, only the parts found can tell which is the ground."""
-ANGLE_SEAM_DEG = 0.1
+ANGLE_SEAM_DEG = 0.05
 """An angle this little short of a full period is reported as 0, so that a part at rest there does not jump."""
 
 
@@ -93,7 +93,6 @@ class PartFinder:
             scene, search, finished = max(attempts, key=lambda attempt: _total_evidence(attempt[1]))
         poses = poses_of(search)
         known = poses["state"] == CHOSEN
-        self.debug = poses[known], search, scene
         parts = []
         for number in np.flatnonzero(known):
             part = self._part(poses[number], outlines)

@@ -71,7 +71,7 @@ def grow(
         for column in range(4):
             covariance[row, column] = 0.0
     covariance[0, 0], covariance[1, 1] = scale_error**2, _angle_error(length) ** 2
-    covariance[2, 2] = covariance[3, 3] = (1 + length / 50) ** 2
+    covariance[2, 2] = covariance[3, 3] = min(1 + length / 50, 4.0) ** 2
     own, met, bare, faded = (ring.count + STRIDE - 1) // STRIDE, 0, 0, 0
     worth = 0.0
     for step in range(own + (face.count - ring.count) // STRIDE):
@@ -97,7 +97,7 @@ def grow(
         gap = _nearest_gap(scene, at, normal, gate)
         if gap == gate:
             bare += gate < PROBE_PX and is_set(scene.belt, at - times(normal, sample.inset))
-            if bare > 1 + met // 6 + 3 * faded:
+            if bare > 1 + met / (6 * scene.trust) + 3 * faded:
                 return
             continue
         met += 1
@@ -113,7 +113,7 @@ def grow(
     pose.zoom, pose.shift, pose.grown = (
         zoom,
         anchor - zoom * pivot,
-        max(worth - 1.5 * bare / (1 + faded), 0.01) * STRIDE / face.count,
+        max(worth - 1.5 * scene.trust * bare / (1 + faded), 0.01) * STRIDE / face.count,
     )
 
 

@@ -35,7 +35,6 @@ POSE = np.dtype(
         ("state", "i4"),
         ("older", "i4"),
         ("beaten_by", "i4"),
-        ("debug", "f8", 8),
     ],
     align=True,
 )

@@ -21,6 +21,7 @@ JUNCTION_SINE = 0.4
 """An edge that turns outwards by this much within four points may pass from one object to another."""
 SMALL_HOLE_PX = 130.0
 """A hole with a shorter outline turns that sharply all round, and is taken to have no junction."""
+PATTERNED_TRUST = 0.4
 _EROSIONS = [(reach, np.ones((2 * reach + 1,) * 2, np.uint8)) for reach in (1, 1, 2, 3)]
 
 EDGE = np.dtype(
@@ -43,6 +44,8 @@ class Scene(NamedTuple):
     belt: np.ndarray
     matter: np.ndarray
     layered: bool
+    trust: float
+    """How much a cell of `belt` says against a part that would lie on it."""
     width: int
     height: int
 
@@ -63,6 +66,7 @@ def build_scene(outlines: Outlines) -> Scene:
         belt,
         matter,
         outlines.layered,
+        PATTERNED_TRUST if outlines.patterned else 1.0,
         width,
         height,
     )

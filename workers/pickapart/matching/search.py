@@ -36,7 +36,7 @@ LEAST_SUPPORT = 0.4
 SAME_POSE_PX = 2.5
 SHORT_SEED_PX = 100.0
 
-TALLY = np.dtype([("poses", "i8"), ("grown", "i8"), ("seeds", "i8"), ("hits", "i8")])
+TALLY = np.dtype([("poses", "i8"), ("grown", "i8"), ("seeds", "i8")])
 
 
 class Search(NamedTuple):
@@ -87,7 +87,7 @@ def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, se
             return number
         seed = seeds[number]
         # Where a longer stretch had room, it has had its chance.
-        spare = seed.length < min(scene.edges[seed.middle].room, SHORT_SEED_PX) and number % 3 != 1
+        spare = seed.length < min(scene.edges[seed.middle].room, SHORT_SEED_PX) and seed.rank % 3 != 1
         least_grown = np.inf if spare else _bar_for(search, scene, seed)
         if least_grown > 1:
             continue
@@ -99,11 +99,10 @@ def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, se
             stretch, pose = index.entries[search.lookup.hits[hit].entry], search.poses[tally.poses]
             zoom = times(signature.axis * stretch.axis.conjugate(), 1 / dot(stretch.axis, stretch.axis))
             # Most seeds take the part to be like the frame's others, which carries a pose much further.
-            like_others = abs(size(zoom) - usual.scale) < ROUGH_SCALE and number % 3 != 0
+            like_others = abs(size(zoom) - usual.scale) < ROUGH_SCALE and seed.rank % 4 != 3
             scale = usual.scale if like_others else min(max(size(zoom), search.least_scale), search.most_scale)
             pose.face, pose.zoom = stretch.face, times(zoom, scale / size(zoom))
             pose.shift, pose.grown = signature.centre - pose.zoom * stretch.centre, 0.0
-            tally.hits += 1
             if is_astray(scene, catalogue, pose, stretch.centre, seed.length) or _is_known(search, catalogue, pose):
                 continue
             tally.grown += 1

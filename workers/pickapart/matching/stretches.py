@@ -26,9 +26,10 @@ GROWTH = 1.8
 CURVE = np.dtype([("first", "i4"), ("count", "i4"), ("closed", "?"), ("spacing", "f4")], align=True)
 """A run of evenly spaced points, with the object on its right as seen."""
 STRETCH = np.dtype(
-    [("curve", "i4"), ("level", "i4"), ("middle", "i4"), ("start", "f4"), ("span", "f4"), ("length", "f4")], align=True
+    [(name, "i4") for name in ("curve", "level", "middle", "rank")] + [(name, "f4") for name in ("start", "span", "length")]
 )
-"""`span` points of a curve from `start`, which make `length` px. `middle` is a point's number among all curves'."""
+"""`span` points of a curve from `start`, which make `length` px. `middle` is a point's number among all the curves',
+and `rank` the stretch's among those of its curve and level."""
 SIGNATURE = np.dtype([("centre", "c8"), ("axis", "c8"), ("terms", "f4", TERMS), ("headings", "f4", CHORDS)], align=True)
 """The mean of a stretch's points, their spread along its mean heading, and how it bends."""
 
@@ -70,7 +71,7 @@ def _lay(curves: np.ndarray, plan: np.ndarray, stretches: np.ndarray) -> int:
             for place in range(gaps + (not curve.closed)):
                 stretch = stretches[count]
                 stretch.curve, stretch.level, stretch.length = number, plan[row, 0], plan[row, 1]
-                stretch.start, stretch.span = place * slack / gaps, span
+                stretch.rank, stretch.start, stretch.span = place, place * slack / gaps, span
                 stretch.middle = curve.first + int(stretch.start + span / 2 + 0.5) % curve.count
                 count += 1
     return count
@@ -87,7 +88,7 @@ def _sign_distinct(
         change = 0.0
         for term in range(TERMS):
             change += (signatures[count].terms[term] - signatures[max(count - 1, 0)].terms[term]) ** 2
-        if not count or change >= least_change**2 or not stretches[number].start:
+        if not count or change >= least_change**2 or not stretches[number].rank:
             stretches[count] = stretches[number]
             count += 1
     return count

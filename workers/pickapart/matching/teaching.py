@@ -20,11 +20,15 @@ MOST_HOLES = 500
 LEAST_HOLE_PX2 = 12.0
 LEAST_HOLE_SHARE = 3e-4
 """A hole smaller than this share of the part, or than `LEAST_HOLE_PX2`, is a speck."""
-CUTS = (0.0, 0.25, 0.45, 0.7)
+CUTS = (0.5, 0.25, 0.0, 0.65, 0.8, 0.95)
 """The thresholds that are tried, as shares of the part's contrast."""
+LEAST_GAIN = 0.03
+FLAWLESS = 0.03
+"""A later cut must have this much more merit, and none is tried once one is this near to the most there can be."""
 LEAST_DEVIATIONS = 2.5
-"""None is nearer to the ground than so many of its deviations."""
+"""No cut is nearer to the ground than so many of its deviations."""
 PAD = 2 * MARGIN
+NO_PART = "the picture shows no part: nothing stands out from its ground"
 
 
 def teach_shape(name: str, picture: np.ndarray) -> Shape:
@@ -50,29 +54,38 @@ def _rings(pixels: np.ndarray) -> tuple[list[np.ndarray], bool]:
     padded = cv2.copyMakeBorder(ground.level, *[PAD] * 4, cv2.BORDER_REPLICATE)
     padded[PAD:-PAD, PAD:-PAD] = pixels
     padded = padded if relief.bright else ~padded
-    _check(_largest_object(relief.beyond(relief.threshold)))
+    faintest = _largest_object(relief.beyond(relief.threshold))
+    _check(faintest)
+    whole_area = max(-sum(cv2.contourArea(border, oriented=True) for border in faintest) - len(faintest[0]), 1)
     least = min(relief.threshold, LEAST_DEVIATIONS * ground.deviation + FAINTEST * relief.contrast / 2)
-    cuts = {max(share * relief.contrast, least) for share in CUTS}
-    candidates = [_traced(padded, _largest_object(relief.beyond(cut))) for cut in sorted(cuts, reverse=True)]
-    rings = max(candidates, key=lambda candidate: candidate[0])[1]
+    best, rings = -math.inf, []
+    for share in CUTS:
+        borders = _largest_object(relief.beyond(max(share * relief.contrast, least)))
+        merit, traced = _traced(padded, borders, relief.contrast)
+        if merit > best + LEAST_GAIN:
+            best, rings = merit, traced
+        if merit > math.log(relief.contrast / 2) + math.log(whole_area) / 2 - FLAWLESS:
+            break
+    if not rings:
+        raise FrameError(NO_PART)
     return rings, relief.bright
 
 
-def _traced(padded: np.ndarray, borders: list[np.ndarray]) -> tuple[float, list[np.ndarray]]:
+def _traced(padded: np.ndarray, borders: list[np.ndarray], contrast: float) -> tuple[float, list[np.ndarray]]:
     """The merit of an object's borders, and those borders as sub-pixel rings.
 
     A cut that is too low takes in a soft shadow, and one that is too high loses a dim end or digs false holes. Either
-    way some of the border lies on no sharp edge, so the merit is the mean log contrast, plus the log of the area.
+    way some of the border lies on no sharp edge, so the merit is the mean log contrast, plus the log of the size.
     """
     rings, sharpness = [], 0.0
     for border in borders:
         edges = snap_borders(padded, [border], 1, 1.0)
         sharp = len(edges.closed) == 1 and len(edges.points) > len(border) / 2
         rings.append((edges.points if sharp else border[::-1, 0]).astype(np.float64) - PAD)
-        sharpness += len(border) * float(np.log(edges.contrast).mean()) if sharp else 0
+        sharpness += len(border) * float(np.log(edges.contrast.clip(max=contrast / 2)).mean()) if sharp else 0
     rings = rings[:1] + [hole for hole in rings[1:] if signed_area(hole) < 0]
     area = sum(map(signed_area, rings))
-    return sharpness / sum(map(len, borders)) + math.log(area) if area > 0 else -math.inf, rings
+    return sharpness / sum(map(len, borders)) + math.log(area) / 2 if area > 0 else -math.inf, rings
 
 
 def _largest_object(mask: np.ndarray) -> list[np.ndarray]:
@@ -89,7 +102,7 @@ def _largest_object(mask: np.ndarray) -> list[np.ndarray]:
 
 def _check(borders: list[np.ndarray]) -> None:
     if not borders or cv2.contourArea(borders[0]) < LEAST_LENGTH_PX:
-        raise FrameError("the picture shows no part: nothing stands out from its ground")
+        raise FrameError(NO_PART)
     length = 2 * cv2.minEnclosingCircle(borders[0])[1]
     if not LEAST_LENGTH_PX <= length <= MOST_LENGTH_PX:
         raise FrameError(

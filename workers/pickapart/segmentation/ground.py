@@ -1,5 +1,6 @@
 """The brightness of the bare belt all over a frame, under the objects too."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -36,18 +37,20 @@ def fit_ground(image: np.ndarray) -> Ground:
     """Of a uint8 image. The ground is the smooth region that has most of the border, and whatever is as bright."""
     rows, columns = image.shape
     step = math.isqrt(image.size // CELLS) + 1
-    size = (max(columns // step, 1), max(rows // step, 1))
-    cells = cv2.resize(image, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    cells = image.take(_evenly(rows, step), axis=0).take(_evenly(columns, step), axis=1)
     darkest, brightest = cv2.minMaxLoc(image)[:2]
     values = cells.astype(np.float32)
     rise, fall = cv2.dilate(cells, _SQUARE) - cells, cells - cv2.erode(cells, _SQUARE)
     steps = rise + fall
-    wall = max(3.0 * _quantile(steps, 0.3), LEAST_WALL * (brightest - darkest))
+    border = np.ones(cells.shape, bool)
+    border[1:-1, 1:-1] = False
+    wall = max(3.0 * min(_quantile(steps, 0.3), 1.5 * _quantile(steps[border], 0.5)), LEAST_WALL * (brightest - darkest))
     rough = wall > ROUGH_WALL * (brightest - darkest)
     # The rise and the fall from a cell to its neighbours cancel on a slope of light, but not beside a step.
     kinks = cv2.dilate(cv2.absdiff(rise, fall), _SQUARE)
     walls = np.clip(LIGHT_STEP * values, wall, max(wall, LIGHT_STEP * (brightest - darkest)))
-    bare = _widest_region(np.minimum(steps, 2.0 * kinks) <= walls)
+    like_border = border & (cv2.absdiff(values, _quantile(values[border], 0.5)) <= walls)
+    bare = _widest_region(np.minimum(steps, 2.0 * kinks) <= walls, like_border)
     if rough:
         apart = np.abs(values - _quantile(cells[bare], 0.5))
         bare &= apart <= 2.5 * DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5)
@@ -59,16 +62,21 @@ def fit_ground(image: np.ndarray) -> Ground:
     return Ground(cv2.resize(level, (columns, rows)), deviation, rough, cv2.mean(level)[0])
 
 
+@functools.lru_cache
+def _evenly(length: int, step: int) -> np.ndarray:
+    """The middles of stretches of about `step` pixels, but for the first and the last, which are on the border."""
+    count = max(length // step, 2)
+    return np.r_[0, (np.arange(1, count - 1) + 0.5) * length / count, length - 1].astype(np.intp)
+
+
 def _quantile(values: np.ndarray, share: float) -> float:
     rank = int(share * values.size)
     return float(np.partition(values.astype(np.float32).ravel(), rank)[rank])
 
 
-def _widest_region(smooth: np.ndarray) -> np.ndarray:
-    """The connected part of `smooth` with most cells, where the border counts as much as all the rest."""
+def _widest_region(smooth: np.ndarray, border: np.ndarray) -> np.ndarray:
+    """The connected part of `smooth` with most cells, of those that reach `border`, which counts as much as the rest."""
     count, labels = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)
-    border = np.ones(smooth.shape, bool)
-    border[1:-1, 1:-1] = False
     on_border = np.bincount(labels[border], minlength=count)[1:]
     if not on_border.any():
         return border

@@ -156,6 +156,7 @@ def _outline(pixels: np.ndarray) -> Outlines:
         noise=CELL * ground.deviation,
         bright=relief.bright,
         layered=layered,
+        patterned=ground.rough,
         belt=np.packbits(belt, axis=1),
         matter=None if ground.rough and _is_pattern(pieces[0].points, matter) else np.packbits(matter, axis=1),
     )
