@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.parts import PICTURES, SHAPES, finder, total_score
 
 from pickapart.geometry.poses import angle_between, pose_matrix, transform_points
 from pickapart.matching import PartFinder
@@ -21,6 +20,7 @@ from pickapart.simulation.belt import (
     random_scene,
     score,
 )
+from support.parts import PICTURES, SHAPES, finder, total_score
 
 
 @given(st.sampled_from(list(SHAPES)), st.floats(0, 360), st.floats(0.9, 1.1), st.booleans(), st.floats(0, 1))
@@ -70,7 +70,9 @@ def test_look_alikes_are_told_apart():
 def test_the_same_settings_serve_parts_of_any_size(name, length):
     shapes = catalogue(size=length / (2 * cv2.minEnclosingCircle(np.float32(SHAPES[name].rings[0]))[1]))
     side = int(1.3 * length) + 60
-    scene = draw_scene([Placement(shapes[name], side / 2, side / 2, 31)], (side, side), Look(blur_px=0.7 + length / 900))
+    scene = draw_scene(
+        [Placement(shapes[name], side / 2, side / 2, 31)], (side, side), Look(blur_px=0.7 + length / 900)
+    )
     (part,) = PartFinder(pictures_of({known: shapes[known] for known in (name, "nut", "gear")})).find(scene.pixels)
     assert (part.model, part.x, part.y) == (name, pytest.approx(side / 2, abs=0.5), pytest.approx(side / 2, abs=0.5))
 
@@ -122,7 +124,7 @@ def test_a_part_shaped_hole_in_a_sheet_is_no_part():
     frame = np.full((480, 640), 230, np.uint8)
     sheet = 255 - np.pad(PICTURES["key"], 15, mode="edge")
     frame[100 : 100 + sheet.shape[0], 100 : 100 + sheet.shape[1]] = sheet
-    findings = finder().find(frame)
+    findings = finder("key").find(frame)
     assert (len(findings.parts), len(findings.unknown)) == (0, 1)
 
 

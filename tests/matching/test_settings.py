@@ -1,9 +1,9 @@
 import msgspec
 import pytest
-from support.parts import SHAPES, finder
 
 from pickapart.config.matching import MatchSettings
 from pickapart.simulation.belt import Mix, Placement, draw_scene, random_scene
+from support.parts import SHAPES, finder
 
 
 def frame(*poses, name="key"):

@@ -1,13 +1,13 @@
 import cv2
 import numpy as np
 import pytest
-from support.parts import PICTURES, SHAPES
 
 from pickapart.geometry.curves import distance_to_curve
 from pickapart.matching import PartFinder, teach_shape
 from pickapart.matching.finder import MOST_MODELS
 from pickapart.records.errors import UsageError
 from pickapart.simulation.belt import Look, Placement, draw_scene
+from support.parts import PICTURES, SHAPES
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -72,7 +72,9 @@ def test_a_picture_with_no_part_is_refused_by_name(picture):
 
 def test_a_sieve_of_too_many_holes_is_refused():
     with pytest.raises(UsageError, match="more than 500 holes"):
-        teach_shape("sieve", np.pad(np.tile(np.pad(np.zeros((14, 14), np.uint8), 4, constant_values=255), (23, 23)), 30))
+        teach_shape(
+            "sieve", np.pad(np.tile(np.pad(np.zeros((14, 14), np.uint8), 4, constant_values=255), (23, 23)), 30)
+        )
 
 
 @pytest.mark.parametrize("count", [0, MOST_MODELS + 1])

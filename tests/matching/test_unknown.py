@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from shapely import Point, Polygon
-from support.parts import SHAPES, finder
 
 from pickapart.geometry.curves import area_and_centroid
 from pickapart.simulation.belt import BACK_LIT, FRONT_LIT, Mix, Placement, draw_scene, random_scene
+from support.parts import SHAPES, finder
 
 
 @pytest.mark.parametrize("look", [BACK_LIT, FRONT_LIT])
@@ -15,7 +15,9 @@ def test_an_untaught_object_is_listed_with_its_outline_and_area(look):
     found, wanted = Polygon(unknown.outline), Polygon(true.rings[0])
     assert [part.model for part in findings] == ["gear"]
     assert (found & wanted).area / (found | wanted).area > 0.85
-    assert unknown.area_px == pytest.approx(area_and_centroid(true.rings)[0], rel=0.3 if look.front_lit else 0.05)  # a shadow adds
+    assert unknown.area_px == pytest.approx(
+        area_and_centroid(true.rings)[0], rel=0.3 if look.front_lit else 0.05
+    )  # a shadow adds
 
 
 def test_foreign_matter_across_a_part_shows_on_both_sides_of_it():

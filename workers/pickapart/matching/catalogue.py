@@ -60,7 +60,8 @@ class Catalogue(NamedTuple):
 
 def build_catalogue(shapes: Sequence[Shape], settings: MatchSettings) -> tuple[Catalogue, Index, list[int]]:
     """The faces, the index of their stretches, and the levels that those are of."""
-    faces, arrays = [], []
+    faces: list[tuple[float, ...]] = []
+    arrays = []
     first = first_inner = 0
     for model, shape in enumerate(shapes):
         rings = [ring - shape.centroid for ring in shape.rings]

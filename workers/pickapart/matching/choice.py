@@ -7,7 +7,7 @@ from pickapart.matching.compiled import entry, size, tiny
 from pickapart.matching.fitting import refine
 from pickapart.matching.poses import CHOSEN, DROPPED, OPEN, distance_between, scale_spread
 from pickapart.matching.scene import Scene
-from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, SNUG_PX, Search, claim, settle
+from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, Search, claim, settle
 
 GHOST_PX = 8.0
 """A second pose of a face this near the first is its shadow or its rim."""
@@ -34,7 +34,7 @@ def choose(search: Search, scene: Scene, catalogue: Catalogue, least_evidence: f
         pose.state = CHOSEN
         claim(search, scene, catalogue, best)
         for _ in range(2):
-            refine(scene, catalogue, pose, np.int64(1), search.usual[0].scale, search.matrix)
+            refine(scene, catalogue, pose, np.int64(1), search.usual[0], search.matrix)
         number = search.newest[pose.face]
         while number >= 0:
             other = search.poses[number]
@@ -54,7 +54,7 @@ def _reconsider(search: Search, scene: Scene, catalogue: Catalogue, least_eviden
         rounds = np.int64(2 * (abs(size(pose.zoom) - usual.scale) > 0.002))
         if abs(pose.usual_scale - usual.scale) > scale_spread(pose) / 3:
             settle(search, scene, catalogue, pose, rounds, MOST_TOLERANCE_PX)
-        if usual.roughness < min(pose.roughness / 2, SNUG_PX):
+        if usual.snug and pose.roughness > 2 * usual.roughness:
             search.poses[spare] = pose
             settle(search, scene, catalogue, search.poses[spare], np.int64(6), LEAST_TOLERANCE_PX)
             if search.poses[spare].evidence > pose.evidence:

@@ -33,13 +33,17 @@ WHOLE_EVIDENCE = 30.0
 """For an outline that is all there, however loosely it fits. It falls with the square of the share."""
 BARE_FACTS = 0.75
 """Taken off for each sample on bare belt."""
-SLIP_EVIDENCE, ALL_SLIP_EVIDENCE = 1.5, 5.0
-"""Taken off for each end of a run where the edge goes on without it, and the more if that is so at all the ends."""
+SLIP_EVIDENCE = 2.0
+"""Taken off for each end of a run where the edge goes on without it."""
+UNCOVERED_EVIDENCE = 60.0
+"""Taken off, times the hidden share, if that is so at every end: then nothing shows that could be covering the part."""
 FLIP_EVIDENCE, FLIP_SHARE = 2.0, 0.03
 """Taken off a face-down pose, so that face up wins a tie."""
 SWELL_PX, MOST_SWELL_EVIDENCE = 0.5, 4.0
 MOST_SCALE_EVIDENCE = 10.0
 """The most that an unusual swell or scale costs: enough to decide between look-alikes, not to lose a plain part."""
+ANY_SCALE_SPREAD, MOST_ANY_SCALE_EVIDENCE = 0.03, 3.0
+"""Until snug parts say otherwise, a part is a little likelier at its model's own size."""
 FADED_SHARE = 0.1
 """When this share of a part's edges have the belt's grey inside them, that grey says little against the part."""
 JUNCTION_SINE = 0.25
@@ -54,8 +58,8 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
     Edges that a chosen pose has taken count as hidden.
     """
     face = catalogue.faces[pose.face]
-    count, bare, trust = _match(scene, catalogue, pose, matches)
-    bare *= trust
+    count, on_belt, trust = _match(scene, catalogue, pose, matches)
+    bare = on_belt * trust
     bends = runs = slips = ends = 0.0
     first = face.first
     while first < face.first + face.count:
@@ -67,9 +71,11 @@ def weigh(scene: Scene, catalogue: Catalogue, pose: Record, usual: Record, match
     facts -= POSE_FACTS - (not face.symmetry) + BARE_FACTS * bare
     roughness = math.hypot(pose.roughness, max(0.7 * usual.roughness, LEAST_ROUGHNESS_PX))
     evidence = facts * math.log(CHANCE_PX / roughness) + WHOLE_EVIDENCE * share**2
-    evidence -= slips * (SLIP_EVIDENCE + ALL_SLIP_EVIDENCE * slips / max(ends, 4))
+    evidence -= SLIP_EVIDENCE * slips + UNCOVERED_EVIDENCE * (1 - pose.coverage) * (slips / max(ends, 3)) ** 2
     evidence -= (FLIP_EVIDENCE + FLIP_SHARE * max(evidence, 0.0)) * face.flipped
     evidence -= min((pose.swell / SWELL_PX) ** 2 / 2, MOST_SWELL_EVIDENCE)
+    if not usual.snug:
+        evidence -= min(((size(pose.zoom) - 1) / ANY_SCALE_SPREAD) ** 2 / 2, MOST_ANY_SCALE_EVIDENCE)
     if usual.scale:
         unusual = (size(pose.zoom) / usual.scale - 1) / scale_spread(pose)
         evidence -= min(unusual**2 / 2, 3 + 3 * usual.support, MOST_SCALE_EVIDENCE)

@@ -32,7 +32,9 @@ MOST_MODELS = 2000
 SEEDS_A_LENGTH = 3
 LEAST_SEED_STEP_PX = 7.0
 """A stretch of the scene starts every third of its length, but no more often than this."""
-MOST_WORK = 1_000_000
+FEW_SEEDS, THOROUGH_STEP = 300, 0.7
+"""A frame that took fewer look-ups has time for a second round on its unexplained outlines, with a shorter step."""
+MOST_WORK = 500_000
 """Look-ups and grown poses in a frame, which take a few seconds. A heap of sixty parts needs 5,000."""
 WORK_BETWEEN_CLOCKS = 150
 """About a third of a millisecond."""
@@ -69,7 +71,7 @@ class PartFinder:
         """Compile or load every kernel, so that the first frame takes no longer than the others."""
         warm_outlines()
         frame, shape = np.zeros((480, 640), np.uint8), self._models[0]
-        cv2.fillPoly(frame, [np.int32(ring - shape.centroid + (320, 240)) for ring in shape.rings], 255)
+        cv2.fillPoly(frame, [(ring - shape.centroid + (320, 240)).astype(np.int32) for ring in shape.rings], 255)
         frame[20:60, 20:60], frame[40:60, 20:60] = 255, 100
         for _ in range(2):
             outlines = outline_parts(frame)
@@ -110,14 +112,21 @@ class PartFinder:
         """The search with its poses chosen, and whether it tried every seed."""
         scene = build_scene(outlines)
         search = new_search(self._catalogue, scene, self.settings.scale_range)
-        seeds = lay_stretches(scene.curves, self._plan)
+        finished = self._propose(search, scene, self._plan, deadline)
+        if finished and search.tally["seeds"][0] < FEW_SEEDS:
+            search.tally["thorough"] = True
+            finished = self._propose(search, scene, self._plan * (1, 1, THOROUGH_STEP), deadline)
+        choose(search, scene, self._catalogue, least_evidence(self.settings.min_confidence))
+        return scene, search, finished
+
+    def _propose(self, search: Search, scene: Scene, plan: np.ndarray, deadline: float | None) -> bool:
+        seeds = lay_stretches(scene.curves, plan)
         work = WORK_BETWEEN_CLOCKS if deadline else MOST_WORK
         for _ in range(MOST_WORK // work):
             seeds = seeds[propose(search, scene, self._catalogue, self._index, seeds, work) :]
             if not len(seeds) or (deadline and time.perf_counter() > deadline):
                 break
-        choose(search, scene, self._catalogue, least_evidence(self.settings.min_confidence))
-        return scene, search, not len(seeds)
+        return not len(seeds)
 
     def _part(self, pose: np.void, outlines: Outlines) -> Part:
         face = self._catalogue.faces[pose["face"]]

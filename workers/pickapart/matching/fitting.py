@@ -23,7 +23,8 @@ MATCHING_COSINE = 0.9
 """The least agreement between the normals of a sample and of its edge."""
 SAMPLES_A_FACT = 8
 """Neighbouring samples err together, and about so many are worth one measurement."""
-LEAST_ERROR_PX = 0.05
+SNUG_ERROR_PX, BENT_ERROR_PX = 0.05, 0.3
+"""Added to the residuals. Half of a bent part may fit closely at a wrong scale, so its fit is trusted less."""
 FREE_PX = 3.0
 """What the edges leave open, such as a washer's angle, is held within about this distance of where it is."""
 SCALE_SPREAD = 0.01
@@ -164,10 +165,12 @@ def meet(scene: Scene, at: complex, normal: complex) -> tuple[int, float]:
 
 
 @inner
-def refine(scene: Scene, catalogue: Catalogue, pose: Record, stride: int, scale: float, matrix: np.ndarray) -> float:
+def refine(
+    scene: Scene, catalogue: Catalogue, pose: Record, stride: np.int64, usual: Record, matrix: np.ndarray
+) -> float:
     """One round of robust least squares on scale, angle, shift and swell. Returns how far the outline moved.
 
-    Where the edges say little, the swell tends to none and the scale to `scale`, unless that is 0.
+    Where the edges say little, the swell tends to none and the scale to the usual one.
     """
     face, turn = catalogue.faces[pose.face], unit(pose.zoom)
     for row in range(5):
@@ -186,11 +189,11 @@ def refine(scene: Scene, catalogue: Catalogue, pose: Record, stride: int, scale:
             for column in range(6):
                 matrix[row, column] += weight * terms[row] * terms[column]
         weights, squares = weights + weight, squares + weight * gap * gap
-    variance = SAMPLES_A_FACT * (squares / weights + LEAST_ERROR_PX**2)
+    variance = SAMPLES_A_FACT * (squares / weights + (SNUG_ERROR_PX if usual.snug else BENT_ERROR_PX) ** 2)
     for row in range(4):
         matrix[row, row] += variance / FREE_PX**2 * (face.radius**2 if row < 2 else 1)
-    if scale:
-        change = scale / size(pose.zoom) - 1
+    if usual.scale:
+        change = usual.scale / size(pose.zoom) - 1
         pull = variance / (SCALE_SPREAD**2 + change**2)
         matrix[0, 0] += pull
         matrix[0, 5] += pull * change

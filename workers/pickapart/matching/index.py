@@ -16,10 +16,10 @@ NOISE = 0.07 / UNIT_RAD
 NOISE_SHARE = 0.14
 """Two signatures of one stretch differ by at most `NOISE` plus this share of its bend."""
 SAME_PLACE = 0.04
-"""Stretches of one model whose middles are within this share of their length propose the same pose."""
+"""Stretches of one model whose middles are within so many samples, for each px of length, propose one pose."""
 
 NODE = np.dtype([("first", "i4"), ("end", "i4"), ("term", "i4"), ("cut", "f4"), ("child", "i4")], align=True)
-"""Entries `first` to `end`. Those whose `term` is under `cut` are in node `child`, the rest in the next; 0 in a leaf."""
+"""Entries `first` to `end`. Those whose `term` is under `cut` are in node `child` (0 in a leaf), the rest next."""
 ENTRY = np.dtype([("centre", "c8"), ("axis", "c8"), ("middle", "i4"), ("face", "i4")], align=True)
 HIT = np.dtype([("entry", "i4"), ("face", "i4"), ("middle", "i4"), ("distance", "f4")], align=True)
 PENDING = np.dtype([("node", "i4"), ("bound", "f4")], align=True)

@@ -40,7 +40,7 @@ POSE = np.dtype(
 )
 OPEN, CHOSEN, DROPPED = range(3)
 
-USUAL = np.dtype([("scale", "f8"), ("roughness", "f8"), ("support", "f8")])
+USUAL = np.dtype([("scale", "f8"), ("roughness", "f8"), ("support", "f8"), ("snug", "?")], align=True)
 """What the surest parts of a frame have in common, since one camera sees them on one belt. All 0 until one is found."""
 
 

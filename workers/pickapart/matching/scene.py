@@ -28,7 +28,8 @@ EDGE = np.dtype(
     [("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4"), ("room", "f4")], align=True
 )
 """A point's outward normal and its curve. An edge between two objects may be either's, so it is listed both ways,
-and both name the same `source`. There `owner` is the best candidate that has matched it, or -1."""
+and both name the same `source`. There `owner` is the best sure pose that has matched it and `taker` the chosen one,
+or -1. `room` is the distance in px to the nearest junction or end of its curve."""
 
 
 class Scene(NamedTuple):

@@ -10,7 +10,7 @@ from pickapart.matching.evidence import weigh
 from pickapart.matching.fitting import ROUGH_EDGE_PX, grow, is_astray, refine
 from pickapart.matching.index import Index, Lookup, look_up, new_lookup
 from pickapart.matching.poses import CHOSEN, OPEN, POSE, USUAL, distance_between, scale_spread
-from pickapart.matching.scene import SPACING_PX, Scene, along
+from pickapart.matching.scene import SIDE_PX, SPACING_PX, Scene, along, is_set
 from pickapart.matching.stretches import SIGNATURE, sign
 
 LEAST_GROWN = 0.1
@@ -23,6 +23,8 @@ SCALE_SLACK = 0.015
 ROUGH_SCALE = 0.05
 """How far off the scale from one stretch may be."""
 LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX = 0.5, 3.2
+BENT_TOLERANCE_PX = 1.3
+"""The least tolerance until the frame's parts are known to be snug."""
 TOLERANCE_PER_ROUGHNESS = 6.0
 SNUG_PX = 0.12
 """The roughness of a part that is made as its model was."""
@@ -33,10 +35,17 @@ PATIENCE_PER_HIDDEN, ODD_PATIENCE = 50, 4
 """How many seeds on a sure pose's edges still propose rivals: for its hidden share, and if anything about it is odd."""
 LEAST_SUPPORT = 0.4
 """The vote that makes a scale the frame's usual one: that of a snug part of which two fifths show."""
+SNUG_SUPPORT = 2.0
+"""The vote that it takes to believe that all the frame's parts are snug."""
 SAME_POSE_PX = 2.5
 SHORT_SEED_PX = 100.0
+"""Of shorter stretches that are far from any junction, only one in three is tried."""
 
-TALLY = np.dtype([("poses", "i8"), ("grown", "i8"), ("seeds", "i8")])
+COMPARISON_WORK = 0.004
+"""Of comparing two poses, where looking up a seed or growing a pose is 1."""
+
+TALLY = np.dtype([("poses", "i8"), ("seeds", "i8"), ("work", "f8"), ("thorough", "i8")])
+"""What is done so far, and whether this is the second round, which tries every seed beside bare belt and no other."""
 
 
 class Search(NamedTuple):
@@ -78,23 +87,25 @@ def poses_of(search: Search) -> np.ndarray:
 def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, seeds: np.ndarray, work: int) -> int:
     """Try the poses that each seed proposes, unless a sure pose explains the seed already.
 
-    Returns how many seeds are done, which is not all if about `work` poses were grown or there is no room for more.
+    Returns how many seeds are done, which is not all once about `work` is spent or there is no room for more poses.
     """
     tally, usual, signature = search.tally[0], search.usual[0], search.signature[0]
-    stop = tally.grown + tally.seeds + work
+    stop = tally.work + work
     for number in range(len(seeds)):
-        if tally.grown + tally.seeds > stop or tally.poses + len(search.lookup.hits) >= len(search.poses):
+        if tally.work > stop or tally.poses + len(search.lookup.hits) >= len(search.poses):
             return number
         seed = seeds[number]
         # Where a longer stretch had room, it has had its chance.
         spare = seed.length < min(scene.edges[seed.middle].room, SHORT_SEED_PX) and seed.rank % 3 != 1
+        if tally.thorough:
+            spare = not is_set(scene.belt, scene.points[seed.middle] + times(scene.edges[seed.middle].normal, SIDE_PX))
         least_grown = np.inf if spare else _bar_for(search, scene, seed)
         if least_grown > 1:
             continue
         bend = sign(scene.points, scene.curves, seed, signature)
         if not bend:
             continue
-        tally.seeds += 1
+        tally.seeds, tally.work = tally.seeds + 1, tally.work + 1
         for hit in range(look_up(index, seed, signature, bend, search.lookup)):
             stretch, pose = index.entries[search.lookup.hits[hit].entry], search.poses[tally.poses]
             zoom = times(signature.axis * stretch.axis.conjugate(), 1 / dot(stretch.axis, stretch.axis))
@@ -105,7 +116,7 @@ def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, se
             pose.shift, pose.grown = signature.centre - pose.zoom * stretch.centre, 0.0
             if is_astray(scene, catalogue, pose, stretch.centre, seed.length) or _is_known(search, catalogue, pose):
                 continue
-            tally.grown += 1
+            tally.work += 1
             edge_error = min(0.3 + 2 * usual.roughness, ROUGH_EDGE_PX) if like_others else ROUGH_EDGE_PX
             errors = 0.01 if like_others else ROUGH_SCALE, edge_error
             grow(scene, catalogue, pose, stretch.middle, seed.length, errors, search.matrix)
@@ -139,16 +150,19 @@ def _admit(search: Search, scene: Scene, catalogue: Catalogue, pose: Record) -> 
 
 
 @inner
-def settle(search: Search, scene: Scene, catalogue: Catalogue, pose: Record, rounds: int, tolerance: float) -> None:
+def settle(
+    search: Search, scene: Scene, catalogue: Catalogue, pose: Record, rounds: np.int64, tolerance: float
+) -> None:
     """Refine a pose until it stops moving, its tolerance following its residuals but tending to at most `tolerance`.
 
     Then weigh it, which fills `search.matches`.
     """
     usual = search.usual[0]
+    least = LEAST_TOLERANCE_PX if usual.snug else BENT_TOLERANCE_PX
     for _ in range(rounds):
-        moved = refine(scene, catalogue, pose, np.int64(3), usual.scale, search.matrix)
+        moved = refine(scene, catalogue, pose, np.int64(3), usual, search.matrix)
         wanted = TOLERANCE_PER_ROUGHNESS * max(pose.roughness, 0.7 * usual.roughness) + moved
-        wanted = max(min(wanted, max(tolerance, 0.6 * pose.tolerance)), pose.tolerance / 3, LEAST_TOLERANCE_PX)
+        wanted = max(min(wanted, max(tolerance, 0.6 * pose.tolerance)), pose.tolerance / 3, least)
         pose.settled = moved < 0.03 + 0.15 * pose.roughness and abs(wanted - pose.tolerance) < 0.3 * wanted
         pose.tolerance = wanted
         if pose.settled:
@@ -190,6 +204,7 @@ def _vote(search: Search, newest: int) -> None:
         if other.support + _weight(other) > best:
             best, usual.scale, usual.support = other.support + _weight(other), size(other.zoom), other.support
     usual.roughness = roughness / weights if usual.scale else 0.0
+    usual.snug = usual.support > SNUG_SUPPORT and usual.roughness < SNUG_PX
 
 
 @tiny
@@ -218,6 +233,7 @@ def _is_known(search: Search, catalogue: Catalogue, pose: Record) -> bool:
     face, number = catalogue.faces[pose.face], search.newest[pose.face]
     while number >= 0:
         other = search.poses[number]
+        search.tally[0].work += COMPARISON_WORK
         if pose.grown:
             reach = SAME_POSE_PX * (pose.grown < other.grown + 0.02)
         else:

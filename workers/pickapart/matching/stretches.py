@@ -17,7 +17,7 @@ UNIT_RAD = 0.0125
 LEAST_BEND_RAD, WOBBLE_PX = 0.04, 1.6
 """A stretch that bends less than the first, plus the second over its length, is straight and fits anywhere."""
 LEAST_BROAD_SHARE = 0.6
-"""Of a signature's power, in its first half. The rest is noise, or a corner at the very end, which gives a poor pose."""
+"""Of a signature's power, in its first half. The rest is noise or a corner at the very end: a poor pose."""
 MOST_OF_A_LOOP = 0.7
 SHORTEST_PX = 20.0
 GROWTH = 1.8
@@ -26,7 +26,8 @@ GROWTH = 1.8
 CURVE = np.dtype([("first", "i4"), ("count", "i4"), ("closed", "?"), ("spacing", "f4")], align=True)
 """A run of evenly spaced points, with the object on its right as seen."""
 STRETCH = np.dtype(
-    [(name, "i4") for name in ("curve", "level", "middle", "rank")] + [(name, "f4") for name in ("start", "span", "length")]
+    [(name, "i4") for name in ("curve", "level", "middle", "rank")]
+    + [(name, "f4") for name in ("start", "span", "length")]
 )
 """`span` points of a curve from `start`, which make `length` px. `middle` is a point's number among all the curves',
 and `rank` the stretch's among those of its curve and level."""
@@ -117,7 +118,7 @@ def sign(points: np.ndarray, curves: np.ndarray, stretch: Record, signature: Rec
         for chord in range(CHORDS):
             value += _COSINES[chord, term] * signature.headings[chord]
         signature.terms[term] = min(max(value, -127), 127)
-        bend += value * value
+        bend += float(value) ** 2
         broad = bend if term < TERMS // 2 else broad
     least = (LEAST_BEND_RAD + WOBBLE_PX / stretch.length) / UNIT_RAD
     return math.sqrt(bend) if broad > max(least * least, LEAST_BROAD_SHARE * bend) else 0.0

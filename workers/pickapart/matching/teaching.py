@@ -51,7 +51,7 @@ def _rings(pixels: np.ndarray) -> tuple[list[np.ndarray], bool]:
     ground = fit_ground(smooth)
     relief = relief_of(smooth, ground)
     # More ground all round lets a part touch the picture's border.
-    padded = cv2.copyMakeBorder(ground.level, *[PAD] * 4, cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(ground.level, PAD, PAD, PAD, PAD, cv2.BORDER_REPLICATE)
     padded[PAD:-PAD, PAD:-PAD] = pixels
     padded = padded if relief.bright else ~padded
     faintest = _largest_object(relief.beyond(relief.threshold))

@@ -44,7 +44,7 @@ def find_unknown(
         if width * height * CELL**2 < LEAST_AREA_PX:
             continue
         inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [border], EDGED, offset=(-x, -y))
-        inside &= matter[y : y + height, x : x + width]
+        inside = cv2.bitwise_and(inside, matter[y : y + height, x : x + width])
         area, edged = cv2.countNonZero(inside) * CELL**2, np.count_nonzero(inside == EDGED)
         if area >= LEAST_AREA_PX and edged >= max(LEAST_EDGE_POINTS, LEAST_EDGED_SHARE * len(border)):
             outline = cv2.approxPolyDP(border, OUTLINE_ERROR_CELLS, True)

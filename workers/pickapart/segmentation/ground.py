@@ -44,12 +44,14 @@ def fit_ground(image: np.ndarray) -> Ground:
     steps = rise + fall
     border = np.ones(cells.shape, bool)
     border[1:-1, 1:-1] = False
-    wall = max(3.0 * min(_quantile(steps, 0.3), 1.5 * _quantile(steps[border], 0.5)), LEAST_WALL * (brightest - darkest))
+    wall = max(
+        3.0 * min(_quantile(steps, 0.3), 1.5 * _quantile(steps[border], 0.5)), LEAST_WALL * (brightest - darkest)
+    )
     rough = wall > ROUGH_WALL * (brightest - darkest)
     # The rise and the fall from a cell to its neighbours cancel on a slope of light, but not beside a step.
     kinks = cv2.dilate(cv2.absdiff(rise, fall), _SQUARE)
     walls = np.clip(LIGHT_STEP * values, wall, max(wall, LIGHT_STEP * (brightest - darkest)))
-    like_border = border & (cv2.absdiff(values, _quantile(values[border], 0.5)) <= walls)
+    like_border = border & (np.abs(values - _quantile(values[border], 0.5)) <= walls)
     bare = _widest_region(np.minimum(steps, 2.0 * kinks) <= walls, like_border)
     if rough:
         apart = np.abs(values - _quantile(cells[bare], 0.5))
@@ -75,7 +77,7 @@ def _quantile(values: np.ndarray, share: float) -> float:
 
 
 def _widest_region(smooth: np.ndarray, border: np.ndarray) -> np.ndarray:
-    """The connected part of `smooth` with most cells, of those that reach `border`, which counts as much as the rest."""
+    """The connected part of `smooth` that reaches `border` and has most cells, the border counting for half."""
     count, labels = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)
     on_border = np.bincount(labels[border], minlength=count)[1:]
     if not on_border.any():

@@ -32,8 +32,8 @@ MOST_SILHOUETTE_SPREAD = 0.06
 """The deviation within matter of one grey, noise aside, as a share of its contrast."""
 SILHOUETTE_LEVEL = 0.45
 """Where a silhouette's mask is cut, from the ground (0) to the matter (1): a little low, to keep thin limbs."""
-DEEPEST_SHADOW = 0.5
-"""A shadow takes at most this share of the ground's light, so only what is darker is matter among bright parts."""
+FAINT_SHADOW, DEEP_SHADOW = 0.3, 0.5
+"""Among bright parts, what takes the second share of the ground's light is matter, or the first if it is broad."""
 EDGE_SIGNIFICANCE = 3.5
 """An edge's gradient is at least so many times the deviation that noise gives one."""
 LEAST_CHAIN_POINTS = 12
@@ -123,9 +123,11 @@ def _outline(pixels: np.ndarray) -> Outlines:
     cells = cv2.resize(pixels[: rows * CELL, : columns * CELL], (columns, rows), interpolation=cv2.INTER_AREA)
     ground = fit_ground(cells)
     relief = relief_of(cells, ground)
-    shadow = DEEPEST_SHADOW * ground.mean if relief.bright else 0
     usual = relief.beyond(relief.threshold)
-    opposite = relief.beyond(-max(shadow, 1.25 * relief.threshold))
+    opposite = relief.beyond(-max(FAINT_SHADOW * ground.mean * relief.bright, 1.25 * relief.threshold))
+    mixed = cv2.countNonZero(opposite) > 0
+    if mixed and relief.bright:
+        opposite &= cv2.morphologyEx(opposite, cv2.MORPH_OPEN, _CORE) | relief.beyond(-DEEP_SHADOW * ground.mean)
     matter = usual | opposite
     core = cv2.erode(matter, _CORE)
     layered = ground.rough or _is_uneven(cells, core, relief, ground)
@@ -144,7 +146,7 @@ def _outline(pixels: np.ndarray) -> Outlines:
         pieces = [trace_edges(pixels, 1.0, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS, FAINTEST * relief.contrast)]
     else:
         pieces = [trace_silhouettes(pixels, usual, CELL, relief.threshold, relief.bright)]
-        if cv2.countNonZero(opposite):
+        if mixed:
             pieces.append(trace_silhouettes(pixels, opposite, CELL, relief.threshold, not relief.bright))
         if layered:
             inner = trace_edges(
@@ -172,7 +174,7 @@ def _is_pattern(points: np.ndarray, matter: np.ndarray) -> bool:
     """Whether most edges lie away from all that was taken for matter."""
     columns, rows = (points // CELL).astype(np.intp).T
     beside = cv2.dilate(matter, _CORE)[rows, columns]
-    return len(points) - np.count_nonzero(beside) > max(len(points) / 2, LEAST_PATTERN_POINTS)
+    return len(points) - int(np.count_nonzero(beside)) > max(len(points) / 2, LEAST_PATTERN_POINTS)
 
 
 def _joined(pieces: list[Outlines]) -> Outlines:

@@ -78,10 +78,10 @@ def _snap(
             if not (room_x <= x < columns - room_x and room_y <= y < rows - room_y):
                 continue
             at, along, aside = y * columns + x, step_y * columns + step_x, columns if in_row else 1
-            far = near = here = ahead_level = 0
+            far = near = here = ahead_level = 0.0
             for offset in range(-MARGIN, MARGIN + 1):
                 pixel = at + offset * along
-                level = np.int64(flat[pixel - aside]) + 2 * np.int64(flat[pixel]) + np.int64(flat[pixel + aside])
+                level = 2.0 * flat[pixel] + flat[pixel - aside] + flat[pixel + aside]
                 if offset >= 4 - MARGIN:
                     slopes[offset + MARGIN - 4] = (level - far) / 2 + ahead_level - near
                 far, near, here, ahead_level = near, here, ahead_level, level
