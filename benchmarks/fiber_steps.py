@@ -31,7 +31,7 @@ def main() -> None:
     pixels = micrograph(2, "glass", particles=60, core=(0.5, 0.8), **changes).pixels
     outlines = outline_field(pixels)
     field, lines = survey(pixels, outlines)
-    pieces = [piece for line in lines for piece in cut_into_pieces(line, field.roughness)]
+    pieces = [piece for line in lines for piece in cut_into_pieces(field, line)]
     steps = {
         "Micrograph": [],
         "Traced lines": np.split(outlines.points, outlines.starts[1:-1]),

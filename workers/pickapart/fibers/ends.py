@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from pickapart.fibers.claims import is_claimed
 from pickapart.fibers.greys import body_at, greys_aside, is_inside
 from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, helper
 from pickapart.fibers.tips import Tip, contrast_of, tips_of
@@ -16,7 +17,7 @@ from pickapart.kernels import kernel
 FARTHEST_PX = 170
 PATIENCE = 3.5
 """The walker stops when its score is this far below its best."""
-BARE_LOSS, COVERED_LOSS, ONE_EDGE_GAIN = 0.7, 0.1, 0.1
+BARE_LOSS, COVERED_LOSS, SHARED_LOSS, ONE_EDGE_GAIN = 0.7, 0.1, 0.02, 0.1
 """For a pixel, beside a gain of 1 where both edges are plain."""
 FAINT_EDGE, PLAIN_EDGE, FREE_EDGE = 0.05, 0.2, 0.55
 """Falls across an edge, as shares of the fiber's contrast. On top of another fiber an edge is at best plain."""
@@ -27,12 +28,15 @@ HIDDEN_PX = 5.0
 FOLLOWED_STRENGTH = 0.1
 
 
-def with_ends(image: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, int]:
-    """The run carried on to the fiber's ends, and how many of those lie in the field."""
+def with_ends(image: np.ndarray, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, int]:
+    """The run carried on to the fiber's ends, and how many of those lie in the field.
+
+    `others` are the claims of long runs. The edges seen on those are another fiber's, and gain nothing.
+    """
     cut = min(2 + int(run[0, WIDTH] / 8), len(run) // 4)  # a run is least sure at its ends, and may overshoot
     run = run[cut : len(run) - cut]
     tips = tips_of(image, [run])
-    (head, head_inside), (tail, tail_inside) = (_follow(image, tips, end, STEP * cut) for end in range(2))
+    (head, head_inside), (tail, tail_inside) = (_follow(image, others, tips, end, STEP * cut) for end in range(2))
     return np.concatenate([head[::-1], run[1:-1], tail]), head_inside + tail_inside
 
 
@@ -44,7 +48,9 @@ def ends_clear_of_border(image: np.ndarray, run: np.ndarray) -> int:
 
 
 @kernel
-def _follow(image: np.ndarray, tips: np.ndarray, end: int, known_px: float) -> tuple[np.ndarray, bool]:
+def _follow(
+    image: np.ndarray, others: np.ndarray, tips: np.ndarray, end: int, known_px: float
+) -> tuple[np.ndarray, bool]:
     """The stations from a tip to the end, and whether that is in the field. The fiber was traced for `known_px`."""
     tip = tips[end]
     path = np.empty((int(FARTHEST_PX + 4 * tip.width), 4))
@@ -64,6 +70,8 @@ def _follow(image: np.ndarray, tips: np.ndarray, end: int, known_px: float) -> t
                 bare = max(step - 1 + (last_level - 0.5) / (last_level - level), 0.0)
         elif step < known_px - 3:
             score += 1
+        elif step > known_px + 3 and is_claimed(others, x, y, along_x, along_y):
+            score -= SHARED_LOSS
         else:
             gain, right = _edges_seen(image, tip, x, y, along_x, along_y)
             score, x, y, heading = score + gain, x - right * along_y, y + right * along_x, heading + 0.03 * right

@@ -17,8 +17,6 @@ CROWDED_COVER = 0.3
 """The fibers' area over the field's. Beyond this a fiber meets another about every five widths."""
 CROWDED_DENSITY = 0.028
 """Their length over the field's area, in 1/px. Beyond this even the thinnest meets another about every 50 px."""
-CROWDED_ROUGHNESS = 1.6
-"""In a mat some line always goes on in about the right direction, so tolerances must stay narrow."""
 
 
 class Field(NamedTuple):
@@ -44,7 +42,7 @@ def survey(pixels: np.ndarray, outlines: Outlines) -> tuple[Field, list[Snapped]
     for run in runs:
         claim(traced, run, 0.7 * width_of(run))
     lines = [snap(image, run, outlines.noise) for run in runs]
-    widths, roughness = np.concatenate(runs)[:, WIDTH], roughness_of(lines)
+    widths = np.concatenate(runs)[:, WIDTH]
     crowded = bool(max(widths.sum() / CROWDED_COVER, len(widths) / CROWDED_DENSITY) * STEP > image.size)
-    roughness = min(roughness, CROWDED_ROUGHNESS) if crowded else roughness
+    roughness = 1.0 if crowded else roughness_of(lines)  # in a mat, some line always goes on in about the right way
     return Field(image, outlines.noise, traced, roughness, crowded), lines

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from pickapart.fibers.field import Field
 from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, helper, resample, width_of
 from pickapart.fibers.snapping import Snapped
 from pickapart.kernels import kernel
@@ -22,9 +23,12 @@ WIDTH_STEP = 0.5
 FLARE_PX = 0.4
 """A piece's end stations may differ this much from its usual width. Fibers flare as they near a crossing."""
 LEAST_STATIONS = 3
+CROWDED_ROUGHNESS = 1.8
+"""A mat is all junctions. Cut as finely as glass, it would lose half its length, and most of that from wide fibers."""
 
 
-def cut_into_pieces(line: Snapped, roughness: float) -> list[np.ndarray]:
+def cut_into_pieces(field: Field, line: Snapped) -> list[np.ndarray]:
+    roughness = CROWDED_ROUGHNESS if field.crowded else field.roughness
     trusted = line.firm.copy()
     _trust_long_stretches(line.run, trusted, roughness)
     pieces = even_pieces(line.run, trusted, roughness)

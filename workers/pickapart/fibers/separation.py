@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pickapart.fibers.bundles import whole_bundles
-from pickapart.fibers.candidates import Candidate, complete
+from pickapart.fibers.candidates import Candidate, candidates_of
 from pickapart.fibers.field import survey
 from pickapart.fibers.growth import grow_pieces
 from pickapart.fibers.linking import link_runs
@@ -44,10 +44,10 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
     if min(columns, rows) < SMALLEST_FIELD_PX or not len(outlines.points):
         return FiberFindings(fibers=[], region=outlines.region)
     field, lines = survey(pixels[top : top + rows, left : left + columns], outlines)
-    pieces = [piece for line in lines for piece in cut_into_pieces(line, field.roughness)]
+    pieces = [piece for line in lines for piece in cut_into_pieces(field, line)]
     pieces += [piece for line in lines for piece in whole_bundles(field, line)]
     runs = link_runs(field, grow_pieces(field.image, pieces, field.noise))
-    vetted = vet(field, [candidate for run in runs if (candidate := complete(field, run))])
+    vetted = vet(field, candidates_of(field, runs))
     blur = blur_of([candidate.profile for candidate, _ in vetted])
     fibers = [_fiber(*each, blur, np.array([left, top]), pixel_size_um) for each in vetted]
     return FiberFindings(fibers=fibers, region=outlines.region, crowded=field.crowded)

@@ -30,8 +30,8 @@ class Doubts(NamedTuple):
     """That roughness times how far the log of its width falls short: among textile, hairlines are mostly stains."""
 
 
-CLEAN_LOG_ODDS = 4.8
-WEIGHTS = Doubts(hidden=2.9, ragged=2.4, step=6.6, short=6.9, faint=0.9, rough=0.8, thin=2.2)
+CLEAN_LOG_ODDS = 5.0
+WEIGHTS = Doubts(hidden=3.2, ragged=2.8, step=5.0, short=6.4, faint=0.7, rough=0.7, thin=1.8)
 """The log odds that each doubt takes off, by logistic regression on whether candidates matched a true fiber."""
 LEAST_CONFIDENCE = 0.4
 CROWDED_CONFIDENCE = 0.1
