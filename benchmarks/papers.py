@@ -39,7 +39,7 @@ def tools(seeds: range) -> None:
         present, false = len(total.pairs) + len(total.missed), len(total.false) + len(total.pairs) - len(right)
         turns = [pair.angle_error_deg for pair in right if pair.truth.shape.symmetry]
         shift = np.mean([(find.x - truth.x, find.y - truth.y) for find, truth in right], axis=0)
-        found = f"{len(right)} of {present} ({len(right) / present:.0%})"
+        found = f"{len(right)} of {present} ({len(right) / present:.1%})"
         errors = f"{np.mean(turns):z.2f}°, {np.std(turns):.2f}°", "{:z.2f}, {:z.2f}".format(*shift)
         print_row([f"`{method}`", found, false, *errors, f"{median_ms(results):.1f}"])
 
