@@ -7,7 +7,7 @@ import numpy as np
 from pickapart.fibers.claims import claim, no_claims
 from pickapart.fibers.ends import ends_clear_of_border, with_ends
 from pickapart.fibers.field import Field
-from pickapart.fibers.profiles import Profile, measure
+from pickapart.fibers.profiles import Profile, changes_sign, measure
 from pickapart.fibers.runs import STEP, STRENGTH, Y, length_of, smoothed, width_of
 
 SHORTEST_PX = 16.0
@@ -56,6 +56,8 @@ def _complete(field: Field, long_runs: np.ndarray, run: np.ndarray) -> Candidate
         if profile.seen * STEP * len(run) < STRETCH_WIDTHS * (width + 6) or profile.spread > STRETCH_SPREAD * width:
             return None
         return Candidate(run, length_of(run), shown, profile, ends_clear_of_border(field.image, run))
+    if changes_sign(field.image, run):
+        return None
     run, ends = with_ends(field.image, long_runs, run)
     length = length_of(run)
     if length < max(SHORTEST_PX, (LEAST_ASPECT if ends == 2 else LEAST_CUT_ASPECT) * profile.width):

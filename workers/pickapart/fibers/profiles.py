@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pickapart.fibers.greys import body_at, grey_at, greys_aside
+from pickapart.fibers.greys import body_at, flanks_at, grey_at, greys_aside
 from pickapart.fibers.runs import WIDTH, X, Y, heading_at, quantile, width_of
 from pickapart.fibers.sides import FALL, LEFT, PLACE, RIGHT, find_sides, outward
 from pickapart.kernels import kernel
@@ -112,3 +112,15 @@ def step_across(image: np.ndarray, run: np.ndarray) -> float:
         steps[at], steps[at + 1] = left - right, far_left - far_right
         heights[at // 2] = body_at(image, x, y, along_x, along_y, width) - max(left, right)
     return max(quantile(steps, 0.25), -quantile(steps, 0.75), 0.0) / max(quantile(heights, 0.6), 1e-6)
+
+
+@kernel
+def changes_sign(image: np.ndarray, run: np.ndarray) -> bool:
+    """Whether a quarter of a run is well darker than both its flanks, as in a chequered pattern and in no fiber."""
+    heights = np.empty((len(run) + 3) // 4)
+    for at in range(0, len(run), 4):
+        along_x, along_y = heading_at(run, at)
+        x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
+        right, left = flanks_at(image, x, y, along_x, along_y, width)
+        heights[at // 4] = body_at(image, x, y, along_x, along_y, width) - min(right, left)
+    return quantile(heights, 0.25) < -0.5 * quantile(heights, 0.75)
