@@ -30,8 +30,8 @@ class Linking(NamedTuple):
     shortest_px: float
 
 
-LINKINGS = [Linking(*values) for values in product((1, 2), (2.5, 4, 7), (25, 40), (25, 45))]
-USUAL_LINKING = Linking(1, 4, 25, 45)
+LINKINGS = [Linking(*values) for values in product((1, 2), (2.5, 4, 7, 11), (25, 40, 55), (30, 50))]
+USUAL_LINKING = Linking(1, 7, 40, 50)
 
 
 def skan_branches(pixels: np.ndarray, widths: Sequence[float], blur_px: float, level: float) -> list[Line]:
@@ -61,8 +61,8 @@ def ridge_branches(pixels: np.ndarray, widths: Sequence[float], stretch: float, 
 
 
 PEERS = {
-    "skan": (skan_branches, list(product((1, 1.6, 2.4), (2.5, 4, 6, 9))), 6),
-    "ridge-detector": (ridge_branches, list(product((1, 1.5), (40, 100, 250))), 1.1),
+    "skan": (skan_branches, list(product((1, 1.6, 2.4), (2.5, 4, 6, 9, 14))), 6),
+    "ridge-detector": (ridge_branches, list(product((1, 1.5), (100, 200, 400))), 1.1),
 }
 """Each peer's function, the settings among which its best is sought, and the megapixels that the search can afford."""
 
