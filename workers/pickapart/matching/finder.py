@@ -32,6 +32,8 @@ MOST_MODELS = 2000
 SEEDS_A_LENGTH = 3
 LEAST_SEED_STEP_PX = 7.0
 """A stretch of the scene starts every third of its length, but no more often than this."""
+SHINY_SEED_STEP_PX = 17.0
+"""The same for shiny parts on a plain belt, whose short stretches are mostly glints and whose outlines show well."""
 FEW_SEEDS, THOROUGH_STEP = 300, 0.7
 """A frame that took fewer look-ups has time for a second round on its unexplained outlines, with a shorter step."""
 MOST_WORK = 500_000
@@ -112,8 +114,9 @@ class PartFinder:
         """The search with its poses chosen, and whether it tried every seed."""
         scene = build_scene(outlines)
         search = new_search(self._catalogue, scene, self.settings.scale_range)
-        finished = self._propose(search, scene, self._plan, deadline)
-        if finished and search.tally["seeds"][0] < FEW_SEEDS:
+        shiny = outlines.layered and not outlines.patterned
+        finished = self._propose(search, scene, np.maximum(self._plan, (0, 0, SHINY_SEED_STEP_PX * shiny)), deadline)
+        if finished and not shiny and search.tally["seeds"][0] < FEW_SEEDS:
             search.tally["thorough"] = True
             finished = self._propose(search, scene, self._plan * (1, 1, THOROUGH_STEP), deadline)
         choose(search, scene, self._catalogue, least_evidence(self.settings.min_confidence))

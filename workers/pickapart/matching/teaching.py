@@ -53,7 +53,7 @@ def _rings(pixels: np.ndarray) -> tuple[list[np.ndarray], bool]:
     # More ground all round lets a part touch the picture's border.
     padded = cv2.copyMakeBorder(ground.level, PAD, PAD, PAD, PAD, cv2.BORDER_REPLICATE)
     padded[PAD:-PAD, PAD:-PAD] = pixels
-    padded = padded if relief.bright else ~padded
+    padded = padded if relief.bright else cv2.bitwise_not(padded)
     faintest = _largest_object(relief.beyond(relief.threshold))
     _check(faintest)
     whole_area = max(-sum(cv2.contourArea(border, oriented=True) for border in faintest) - len(faintest[0]), 1)
