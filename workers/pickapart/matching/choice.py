@@ -7,7 +7,7 @@ from pickapart.matching.compiled import entry, size, tiny
 from pickapart.matching.fitting import refine
 from pickapart.matching.poses import CHOSEN, DROPPED, OPEN, distance_between, scale_spread
 from pickapart.matching.scene import Scene
-from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, Search, claim, settle
+from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, SNUG_PX, Search, claim, settle
 
 GHOST_PX = 8.0
 """A second pose of a face this near the first is its shadow or its rim."""
@@ -33,7 +33,7 @@ def choose(search: Search, scene: Scene, catalogue: Catalogue, least_evidence: f
             continue
         pose.state = CHOSEN
         claim(search, scene, catalogue, best)
-        for _ in range(2):
+        for _ in range(1 + (pose.roughness < SNUG_PX)):
             refine(scene, catalogue, pose, np.int64(1), search.usual[0], search.matrix)
         number = search.newest[pose.face]
         while number >= 0:

@@ -237,7 +237,7 @@ def _is_known(search: Search, catalogue: Catalogue, pose: Record) -> bool:
         if pose.grown:
             reach = SAME_POSE_PX * (pose.grown < other.grown + 0.02)
         else:
-            reach = ROUGH_SCALE * face.radius * (other.support > 0 and other.coverage > 0.6)
+            reach = ROUGH_SCALE * face.radius * (other.evidence > SURE_EVIDENCE / 2 and other.coverage > 0.6)
         if reach and distance_between(face, pose, other) < reach:
             return True
         number = other.older
