@@ -50,14 +50,12 @@ def _complete(field: Field, long_runs: np.ndarray, run: np.ndarray) -> Candidate
         return None
     run = smoothed(run, int(6 + width / 2))
     profile = measure(field.image, run, field.noise)
-    if _is_scan_line(field.image, run, profile):
+    if _is_scan_line(field.image, run, profile) or changes_sign(field.image, run):
         return None
     if field.crowded:
         if profile.seen * STEP * len(run) < STRETCH_WIDTHS * (width + 6) or profile.spread > STRETCH_SPREAD * width:
             return None
         return Candidate(run, length_of(run), shown, profile, ends_clear_of_border(field.image, run))
-    if changes_sign(field.image, run):
-        return None
     run, ends = with_ends(field.image, long_runs, run)
     length = length_of(run)
     if length < max(SHORTEST_PX, (LEAST_ASPECT if ends == 2 else LEAST_CUT_ASPECT) * profile.width):

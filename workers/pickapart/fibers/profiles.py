@@ -123,4 +123,4 @@ def changes_sign(image: np.ndarray, run: np.ndarray) -> bool:
         x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
         right, left = flanks_at(image, x, y, along_x, along_y, width)
         heights[at // 4] = body_at(image, x, y, along_x, along_y, width) - min(right, left)
-    return quantile(heights, 0.25) < -0.5 * quantile(heights, 0.75)
+    return quantile(heights, 0.25) < -0.8 * quantile(heights, 0.75)

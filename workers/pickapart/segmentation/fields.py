@@ -33,8 +33,8 @@ def outline_field(pixels: np.ndarray, region: Region | None = None) -> Outlines:
 
 
 def warm_field() -> None:
-    """Load the network, and compile or load the kernels."""
-    outline_field(np.zeros((32, 32), np.uint8))
+    """Load the network, and compile or load the kernels. A whole frame makes the network take its memory now."""
+    outline_field(np.zeros((1024, 1280), np.uint8))
 
 
 def _normals(points: np.ndarray, starts: np.ndarray) -> np.ndarray:
