@@ -22,7 +22,7 @@ from pickapart.simulation.microscope.scoring import STRICT, Rule
 
 Tuning = tuple[tuple[float, float], Linking]
 TUNINGS = Path(__file__).with_name("fiber_tunings.json")
-"""Each peer's best settings for each kind of field, as `--tune` last found them."""
+"""Each peer's best settings for each kind of field, as `--tune` found them."""
 FIELDS = {"glass": 12, "filter": 4, "textile": 12}
 LOOSE = Rule(overlap=0.7, diameters=0.75, least_px=4)
 """For real micrographs, whose true centre lines are themselves a pixel or two off."""

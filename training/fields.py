@@ -65,7 +65,7 @@ def random_specimen(rng: np.random.Generator) -> Specimen:
         contrast = log_uniform(rng, *specimen.contrast)
         specimen = replace(specimen, contrast=(0.85 * contrast, 1.2 * contrast))
     if rng.random() < 0.2:
-        specimen = replace(specimen, noise=(0, 14), blur_px=(0.3, 1.8), scan_lines=(0, 4))
+        specimen = replace(specimen, noise=(0, 14), blur_px=(0.3, 1.8), scan_lines=(0, 10))
     return replace(specimen, bits=4 if rng.random() < (0.4 if kind == "glass" else 0.04) else 8)
 
 
