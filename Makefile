@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/pickapart demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

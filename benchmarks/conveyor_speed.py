@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import analyse, median_ms, parts_recipe, print_header, print_row
+from measuring import analyse, median_ms, parts_recipe
 from msgspec.structs import asdict, replace
+from processes import print_header, print_row
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.analysis.parts import PartSteps

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from fiber_peers import LINKINGS, PEERS, USUAL_LINKING, Line, Linking, link
-from measuring import analyse, median_ms, print_header, print_row
+from measuring import analyse, median_ms
+from processes import print_header, print_row
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.config.recipe import Recipe

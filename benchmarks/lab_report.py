@@ -7,31 +7,19 @@ The fields are simulated once into DIR. Run it twice if the kernels are not comp
 
 import csv
 import functools
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 import timeit
 from pathlib import Path
 
 import cv2
 import typer
+from processes import PICKAPART, run
 
 from pickapart.images.files import list_pictures, read_pictures
 from pickapart.reports.counting.rules import STANDARDS
 from pickapart.segmentation.databar import find_region
 from pickapart.simulation.filters import PIXEL_UM, filter_field, write_filter
-
-
-def measure(*arguments: str | Path) -> str:
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", "pickapart.cli", *arguments], stdout=subprocess.DEVNULL) as command:
-        _, status, usage = os.wait4(command.pid, 0)
-    if status:
-        sys.exit(f"pickapart {arguments[0]} failed")
-    return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1000:.0f} MB of memory"  # Linux counts kilobytes
 
 
 def perfect_count(fields: int, per_mm2: float) -> float:
@@ -59,9 +47,12 @@ def main(folder: Path | None = None, fields: int = 300, per_mm2: float = 1000, t
         if not pictures.exists():
             write_filter(pictures, fields, per_mm2)
         report, results = out / "report.html", out / "results.jsonl"
-        print("analysis and report:", measure("fibers", pictures, "--report", report, "--jsonl", results))
+        print("analysis and report:", run(*PICKAPART, "fibers", pictures, "--report", report, "--jsonl", results))
         print(f"report: {report.stat().st_size / 1e6:.1f} MB")
-        print("from stored results, with exports:", measure("report", results, "--report", report, "--export", out))
+        print(
+            "from stored results, with exports:",
+            run(*PICKAPART, "report", results, "--report", report, "--export", out),
+        )
         print(f"search for a data bar: {data_bar_ms(pictures):.2f} ms a megapixel")
         with (out / "samples.csv").open(encoding="utf-8-sig") as file:
             (sample,) = csv.DictReader(file)

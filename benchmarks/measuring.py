@@ -1,6 +1,6 @@
-"""What the benchmarks share: frames through the product's own path on one thread, and a table."""
+"""What the benchmarks share: frames through the product's own path on one thread."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 import cv2
@@ -35,13 +35,3 @@ def total_score(results: Iterable[Result], scenes: Iterable[Scene], tolerance_px
 
 def median_ms(results: Iterable[Result]) -> float:
     return float(np.median([sum(result.timings_ms.values()) for result in results]))
-
-
-def print_header(*titles: str) -> None:
-    print_row(titles)
-    print_row(["---"] * len(titles))
-
-
-def print_row(cells: Sequence[object]) -> None:
-    """One row of a Markdown table, as soon as it is known."""
-    print("|", " | ".join(map(str, cells)), "|", flush=True)

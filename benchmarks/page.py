@@ -21,7 +21,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from measuring import print_header, print_row
+from processes import print_header, print_row
 from prometheus_client.parser import text_string_to_metric_families
 
 from pickapart.config.file import load_config

@@ -3,7 +3,8 @@
 import argparse
 
 import numpy as np
-from measuring import analyse, median_ms, parts_recipe, print_header, print_row, total_score
+from measuring import analyse, median_ms, parts_recipe, total_score
+from processes import print_header, print_row
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.config.recipe import METHODS, Recipe

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import linemod
 import numpy as np
 from linemod import Tuning
-from measuring import analyse, median_ms, parts_recipe, print_header, print_row, total_score
+from measuring import analyse, median_ms, parts_recipe, total_score
+from processes import print_header, print_row
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.records.parts import Part

@@ -10,7 +10,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from measuring import analyse, median_ms, parts_recipe, print_header, print_row, total_score
+from measuring import analyse, median_ms, parts_recipe, total_score
+from processes import print_header, print_row
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.config.recipe import Recipe

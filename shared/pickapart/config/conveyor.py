@@ -15,7 +15,7 @@ def is_video(source: str) -> bool:
 
 
 class CameraSettings(Section, frozen=True, kw_only=True):
-    features: dict[str, bool | int | float | str] = {}
+    features: dict[str, bool | int | float | str] = msgspec.field(default_factory=dict)
     """Passed to the camera in the order written: GenICam features, or OpenCV properties for a USB camera."""
     driver: Path | None = None
     """The GenTL producer (a .cti file) of a GenICam camera. Left out, those on GENICAM_GENTL64_PATH are tried."""
