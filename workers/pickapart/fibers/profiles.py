@@ -10,7 +10,7 @@ from pickapart.fibers.runs import WIDTH, X, Y, heading_at, quantile, width_of
 from pickapart.fibers.sides import FALL, LEFT, PLACE, RIGHT, find_sides, outward
 from pickapart.kernels import kernel
 
-ENOUGH_STATIONS = 100
+ENOUGH_STATIONS = 60
 """A longer run is measured at every second station, or every third."""
 SHARPEST_PX = 0.95
 """The blur that sampling and our own smoothing give a perfectly sharp image."""
