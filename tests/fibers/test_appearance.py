@@ -44,7 +44,9 @@ def test_any_width_is_measured_with_no_hint(diameter, dark):
 
 def test_very_different_widths_share_one_field():
     widths = [2, 5, 14, 45]
-    field = field_of([through(320, 70 + 100 * n, 2 + 3 * n, width, 500) for n, width in enumerate(widths)], size=(640, 480))
+    field = field_of(
+        [through(320, 70 + 100 * n, 2 + 3 * n, width, 500) for n, width in enumerate(widths)], size=(640, 480)
+    )
     assert sorted(fiber.diameter_px for fiber in find_fibers(field.pixels)) == pytest.approx(widths, abs=0.7)
 
 
