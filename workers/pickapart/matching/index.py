@@ -8,7 +8,8 @@ import numpy as np
 from pickapart.matching.compiled import Record, inner, tiny
 from pickapart.matching.stretches import TERMS, UNIT_RAD
 
-HITS = 16
+MOST_HITS, HITS_A_FACE = 16, 3
+"""A look-up gives so many entries, or fewer where there are few faces to mistake a stretch for."""
 LEAF = 64
 MOST_LEAVES = 48
 """A look-up reads no more leaves than this, the likeliest first."""
@@ -41,8 +42,10 @@ class Lookup(NamedTuple):
     distances: np.ndarray
 
 
-def new_lookup() -> Lookup:
-    return Lookup(np.empty(HITS, HIT), np.empty(64, PENDING), np.empty(LEAF, np.float32))
+def new_lookup(faces: int) -> Lookup:
+    return Lookup(
+        np.empty(min(HITS_A_FACE * max(faces, 2), MOST_HITS), HIT), np.empty(64, PENDING), np.empty(LEAF, np.float32)
+    )
 
 
 def build_index(entries: np.ndarray, terms: np.ndarray, levels: np.ndarray) -> Index:
@@ -83,7 +86,7 @@ def look_up(index: Index, stretch: Record, signature: Record, bend: float, looku
             for place in range(node.end - node.first):
                 if distances[place] < reach:
                     count = _keep(hits, count, index.entries, node.first + place, distances[place], stretch.length)
-                    reach = hits[HITS - 1].distance if count == HITS else reach
+                    reach = hits[count - 1].distance if count == len(hits) else reach
     return count
 
 
@@ -113,7 +116,7 @@ def _keep(hits: np.ndarray, count: int, entries: np.ndarray, entry: int, distanc
         slot += 1
     if slot < count and hits[slot].distance <= distance:
         return count
-    slot = min(slot, HITS - 1)
+    slot = min(slot, len(hits) - 1)
     count = max(count, slot + 1)
     while slot and hits[slot - 1].distance > distance:
         hits[slot] = hits[slot - 1]

@@ -71,7 +71,7 @@ def new_search(catalogue: Catalogue, scene: Scene, scale_range: tuple[float, flo
         tally=np.zeros(1, TALLY),
         usual=np.zeros(1, USUAL),
         signature=np.empty(1, SIGNATURE),
-        lookup=new_lookup(),
+        lookup=new_lookup(len(catalogue.faces)),
         matrix=np.empty((5, 6)),
         matches=np.empty(catalogue.faces["count"].max(), np.int32),
         least_scale=scale_range[0] * (1 - SCALE_SLACK),
