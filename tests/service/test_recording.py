@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pickapart.broker.messages import frame_id
 from pickapart.recording.ordering import Reorderer
 from pickapart.recording.store import STORE_FILE, Store, read_lines, read_result, read_results
 from pickapart.records.errors import UsageError
+from pickapart.records.fibers import Fiber
 from pickapart.records.result import Result
 from pickapart.reports.exporting import export_csv, export_jsonl
 
@@ -27,6 +29,15 @@ def test_a_second_result_for_an_id_or_a_file_is_neither_stored_nor_counted(tmp_p
         assert added == [True, False, False, True]
         assert store.totals().frames == {"ok": 2}
     assert read_result(tmp_path, "run", 1).sequence == 1 and read_result(tmp_path, "later", 0) is None
+
+
+def test_the_stretches_of_a_crowded_field_are_stored_but_not_counted(tmp_path):
+    sizes = {"length_px": 9, "diameter_px": 2, "orientation_deg": 0, "ends_in_field": 2, "confidence": 1}
+    fibers = [Fiber(centerline=[(0, 0), (9, 0)], **sizes)] * 3
+    with closing(Store(tmp_path)) as store:
+        store.add([(None, replace(result(number), fibers=fibers, crowded=number > 0)) for number in range(2)])
+        assert store.totals() == ({"ok": 2}, {"fiber": 3})
+    assert [len(each.fibers) for each in read_results(tmp_path)] == [3, 3]
 
 
 def test_a_reader_gives_what_was_stored_when_it_began_in_frame_order(tmp_path):

@@ -34,7 +34,9 @@ class Totals(NamedTuple):
 
 
 def detections_of(result: Result) -> list[tuple[str, float]]:
-    """The model and the confidence of each find."""
+    """The model and the confidence of each find. The stretches of a crowded field are no count of fibers."""
+    if result.crowded:
+        return []
     parts = [(part.model, part.confidence) for part in result.parts or ()]
     return parts + [("fiber", fiber.confidence) for fiber in result.fibers or ()]
 

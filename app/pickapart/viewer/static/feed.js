@@ -94,7 +94,8 @@ export class Feed {
     const tracked = Object.keys(this.#status.counted).length > 0;
     const totals = new Map(Object.entries(tracked ? this.#status.counted : this.#status.recorder.detections));
     const result = this.#view?.result;
-    const seen = [...(result?.parts ?? []).map(({ model }) => model), ...(result?.fibers ?? []).map(() => "fiber")];
+    const fibers = result?.crowded ? [] : (result?.fibers ?? []);
+    const seen = [...(result?.parts ?? []).map(({ model }) => model), ...fibers.map(() => "fiber")];
     const names = [...new Set([...this.#models, ...totals.keys()])];
     const rows = arrange(this.root.querySelector(".counts"), names, () => fromTemplate("count").firstElementChild);
     rows.forEach((row, place) => {
