@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pickapart.segmentation.parts import outline_parts
 from pickapart.segmentation.threshold import fit_two_classes
 
 
@@ -16,7 +17,6 @@ def frame(share, ground=60, objects=160, gain=1, dtype=np.uint8):
 def test_the_threshold_parts_the_classes_however_small_one_is(share, gain, dtype):
     pixels, truth = frame(share, gain=gain, dtype=dtype)
     classes = fit_two_classes(pixels)
-    assert classes.distinct
     assert np.array_equal(pixels > classes.threshold, truth)
     assert classes.means == pytest.approx((60 * gain, 160 * gain), abs=3 * gain)
     assert classes.shares[1] == pytest.approx(share, rel=0.1)
@@ -28,5 +28,5 @@ def test_a_few_dark_objects_are_the_dark_class():
 
 
 @pytest.mark.parametrize("pixels", [frame(0)[0], np.full((9, 9), 255, np.uint8), np.zeros((1, 1), np.uint16)])
-def test_an_empty_frame_has_no_second_class(pixels):
-    assert not fit_two_classes(pixels).distinct
+def test_an_empty_frame_has_no_outline(pixels):
+    assert len(outline_parts(pixels).points) == 0

@@ -1,34 +1,15 @@
-"""How this package's kernels are compiled, and the arithmetic that they share.
+"""What this package's kernels share.
 
-Points are complex numbers, x + iy with y down, so that a pose is `zoom * point + shift`. Python allocates and kernels
-only fill, which lets them run without numba's reference counts: those would cost more than the arithmetic.
+Points are complex numbers, x + iy with y down, so that a pose is `zoom * point + shift`.
 """
 
 import math
 from typing import Any
 
-from pickapart.kernels import Function, kernel
+from pickapart.kernels.lean import tiny
 
 Record = Any
 """One element of a structured array. Within a kernel its fields are attributes."""
-
-_FLAGS = {"nsz", "arcp", "contract", "reassoc"}
-
-
-def entry(function: Function) -> Function:
-    """A kernel that Python calls."""
-    return kernel(_nrt=False, fastmath=_FLAGS, no_cfunc_wrapper=True)(function)
-
-
-def inner(function: Function) -> Function:
-    """A kernel that only other kernels may call. It compiles faster."""
-    return kernel(_nrt=False, fastmath=_FLAGS, no_cfunc_wrapper=True, no_cpython_wrapper=True)(function)
-
-
-def tiny(function: Function) -> Function:
-    """An inner kernel that is always inlined."""
-    options = {"no_cfunc_wrapper": True, "no_cpython_wrapper": True, "forceinline": True}
-    return kernel(_nrt=False, fastmath=_FLAGS, **options)(function)
 
 
 @tiny

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from pickapart.kernels.lean import entry, tiny
+from pickapart.matching.arithmetic import size
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import entry, size, tiny
 from pickapart.matching.fitting import refine
 from pickapart.matching.poses import CHOSEN, DROPPED, OPEN, distance_between, scale_spread
 from pickapart.matching.scene import Scene

@@ -12,8 +12,9 @@ import math
 
 import numpy as np
 
+from pickapart.kernels.lean import inner, tiny
+from pickapart.matching.arithmetic import Record, cross, size, times, unit
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import Record, cross, inner, size, times, tiny, unit
 from pickapart.matching.fitting import is_faded, meet, steadiness
 from pickapart.matching.poses import scale_spread
 from pickapart.matching.scene import SPACING_PX, Scene, along, is_set

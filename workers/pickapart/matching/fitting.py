@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from pickapart.kernels.lean import inner, tiny
+from pickapart.matching.arithmetic import Record, cross, dot, size, times, unit
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import Record, cross, dot, inner, size, times, tiny, unit
 from pickapart.matching.scene import Scene, edge_near, is_clear, is_set
 
 GLANCES = 16

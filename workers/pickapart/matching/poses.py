@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from pickapart.matching.compiled import Record, cross, dot, size, tiny
+from pickapart.kernels.lean import tiny
+from pickapart.matching.arithmetic import Record, cross, dot, size
 
 POSE = np.dtype(
     [

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pickapart.matching.compiled import cross, dot, entry, size, times, tiny, unit
+from pickapart.kernels.lean import entry, tiny
+from pickapart.matching.arithmetic import cross, dot, size, times, unit
 from pickapart.matching.stretches import CURVE
 from pickapart.records.outlines import CELL, Outlines
 

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pickapart.kernels.lean import entry, inner, tiny
+from pickapart.matching.arithmetic import Record, dot, size, times
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import Record, dot, entry, inner, size, times, tiny
 from pickapart.matching.evidence import weigh
 from pickapart.matching.fitting import ROUGH_EDGE_PX, grow, is_astray, refine
 from pickapart.matching.index import Index, Lookup, look_up, new_lookup

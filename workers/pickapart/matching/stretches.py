@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from pickapart.matching.compiled import Record, cross, dot, entry, inner, times, tiny
+from pickapart.kernels.lean import entry, inner, tiny
+from pickapart.matching.arithmetic import Record, cross, dot, times
 
 CHORDS = 12
 TERMS = 8

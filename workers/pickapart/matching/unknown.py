@@ -5,8 +5,9 @@ import itertools
 import cv2
 import numpy as np
 
+from pickapart.kernels.lean import entry
+from pickapart.matching.arithmetic import times, unit
 from pickapart.matching.catalogue import Catalogue
-from pickapart.matching.compiled import entry, times, unit
 from pickapart.matching.scene import Scene
 from pickapart.records.outlines import CELL
 from pickapart.records.parts import Unknown

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pickapart.kernels import kernel
+from pickapart.kernels.lean import tiny
 from pickapart.records.outlines import CELL
 
 SHADOW_PX = 6.0  # beyond the slack: an edge that keeps this near a part is taken for its shadow or its side
@@ -38,32 +38,32 @@ class Evidence(NamedTuple):
     """(n, 2): a polygon around what the camera sees."""
 
 
-@kernel
+@tiny
 def cell_of(coordinate: float) -> int:
     return math.floor((coordinate + 0.5) / CELL)
 
 
-@kernel
+@tiny
 def direction_bit(x: float, y: float) -> int:
     """The bit for a normal, whichever way along it points. x / (|x| + |y|) stands in for the angle."""
     share = x / (abs(x) + abs(y) + 1e-9)
     return 1 << (int((1 + (share if y > 0 else -share)) * (DIRECTIONS / 2) + 0.5) % DIRECTIONS)
 
 
-@kernel
+@tiny
 def edges_at(edges: np.ndarray, x: float, y: float) -> int:
     row, column = cell_of(y), cell_of(x)
     return edges[row, column] if 0 <= row < edges.shape[0] and 0 <= column < edges.shape[1] else 0
 
 
-@kernel
+@tiny
 def is_matter(matter: np.ndarray, x: float, y: float) -> bool:
     row, column = cell_of(y), cell_of(x)
     is_known = 0 <= row < matter.shape[0] and 0 <= column < 8 * matter.shape[1]
     return is_known and matter[row, column >> 3] & (128 >> (column & 7)) != 0
 
 
-@kernel
+@tiny
 def distance_from(part: Any, distances: np.ndarray, x: float, y: float) -> float:
     """From a part's outline in the frame's pixels, negative on the part. Only short ones are exact."""
     column, row = part.ux * x + part.uy * y + part.u0, part.vx * x + part.vy * y + part.v0

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pickapart.kernels import kernel
+from pickapart.kernels.lean import inner
 from pickapart.picking.lookups import FAR, SHADOW_PX, Evidence, distance_from, is_matter
 from pickapart.records.outlines import CELL
 
@@ -15,10 +15,11 @@ GLINT_PX = 25.0  # an edge within a part that is no longer is a glint or a scrat
 FAINT = 0.4  # of the contrast of the parts' outlines: a fainter edge is texture, unless it borders matter
 
 
-@kernel
-def mind_strangers(scene: Evidence, parts: np.ndarray, distances: np.ndarray) -> None:
+@inner
+def mind_strangers(scene: Evidence, parts: np.ndarray, distances: np.ndarray, is_strange: np.ndarray) -> None:
+    """`is_strange` has room for a flag a point."""
     points, normals, starts, matter = scene.points, scene.normals, scene.starts, scene.matter
-    is_strange, owner = np.empty(len(points), np.bool_), 0
+    owner = 0
     outline_contrast = outline_points = 0.0
     for index in range(len(points)):
         x, y = float(points[index, 0]), float(points[index, 1])
@@ -51,7 +52,7 @@ def mind_strangers(scene: Evidence, parts: np.ndarray, distances: np.ndarray) ->
             first = end + 1
 
 
-@kernel
+@inner
 def _mind_stretch(
     part: Any, distances: np.ndarray, points: np.ndarray, first: int, end: int, before: int, after: int
 ) -> None:

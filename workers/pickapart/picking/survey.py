@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from pickapart.kernels import kernel
+from pickapart.kernels.lean import inner, tiny
 from pickapart.picking.grips import SAMPLE_STEP_PX, STEPS_A_CELL, Catalogue
 from pickapart.picking.lookups import (
     DIRECTIONS,
@@ -49,8 +50,9 @@ def survey(catalogue: Catalogue, poses: np.ndarray, scene: Evidence, parts: np.n
             edges[row, column] |= direction_bit(scene.normals[index, 0], scene.normals[index, 1])
     for one in range(len(parts)):
         _place(parts[one], catalogue.models[int(poses[one, 6])], poses[one], scene.border)
+    near = np.empty(len(parts), np.int64)
     for one in range(len(parts)):
-        _walk(one, catalogue, poses[one], scene, parts, pairs)
+        _walk(one, catalogue, poses[one], scene, parts, pairs, near)
     for one in range(len(parts)):
         for other in range(len(parts)):
             shown, hidden = pairs[SHOWN_WITHIN, one, other], pairs[WITHIN, one, other] - pairs[SHOWN_WITHIN, one, other]
@@ -60,10 +62,10 @@ def survey(catalogue: Catalogue, poses: np.ndarray, scene: Evidence, parts: np.n
         for other in range(len(parts)):
             if other != one and not pairs[IS_ABOVE, one, other]:
                 _keep_clear_of_part(parts[one], parts[other], catalogue, poses[other])
-    mind_strangers(scene, parts, distances)
+    mind_strangers(scene, parts, distances, np.empty(len(scene.points), np.bool_))
 
 
-@kernel
+@inner
 def _depth_in(border: np.ndarray, x: float, y: float) -> float:
     """The distance from a polygon's border, or 0 outside it."""
     least, is_inside = FAR, False
@@ -76,12 +78,12 @@ def _depth_in(border: np.ndarray, x: float, y: float) -> float:
     return math.sqrt(least) if is_inside else 0.0
 
 
-@kernel
+@tiny
 def _posed(pose: np.ndarray, x: float, y: float) -> tuple[float, float]:
     return pose[0] * x + pose[1] * y + pose[2], pose[3] * x + pose[4] * y + pose[5]
 
 
-@kernel
+@inner
 def _place(part: Any, model: Any, pose: np.ndarray, border: np.ndarray) -> None:
     determinant = pose[0] * pose[4] - pose[1] * pose[3]
     scale, gain = math.sqrt(abs(determinant)), 1 / (determinant * model.cell_px)
@@ -95,13 +97,20 @@ def _place(part: Any, model: Any, pose: np.ndarray, border: np.ndarray) -> None:
     part.clearance = _depth_in(border, part.x, part.y)
 
 
-@kernel
+@inner
 def _walk(
-    one: int, catalogue: Catalogue, pose: np.ndarray, scene: Evidence, parts: np.ndarray, pairs: np.ndarray
+    one: int,
+    catalogue: Catalogue,
+    pose: np.ndarray,
+    scene: Evidence,
+    parts: np.ndarray,
+    pairs: np.ndarray,
+    near: np.ndarray,
 ) -> None:
+    """`near` has room for the index of each part."""
     part, model, samples = parts[one], catalogue.models[int(pose[6])], catalogue.samples
     distances, edges, matter, border = catalogue.distances, scene.edges, scene.matter, scene.border
-    near, neighbours = np.empty(len(parts), np.int64), 0
+    neighbours = 0
     for other in range(len(parts)):
         span = part.reach + parts[other].reach + TOUCH_PX
         near[neighbours] = other
@@ -140,7 +149,7 @@ def _walk(
                 pairs[SHOWN_WITHIN, one, other] += is_shown and is_within
 
 
-@kernel
+@inner
 def _keep_clear_of_part(part: Any, other: Any, catalogue: Catalogue, pose: np.ndarray) -> None:
     if (other.x - part.x) ** 2 + (other.y - part.y) ** 2 > (part.clearance + other.reach) ** 2:
         return

@@ -82,7 +82,7 @@ def warm_outlines() -> None:
     warm_edges()
     # Freeing one large block teaches glibc to keep smaller ones, in place of mapping fresh pages for every frame.
     np.empty(KEPT_BLOCK_BYTES, np.uint8)
-    np.ones(KEPT_BLOCK_BYTES // 4, np.uint8)  # and the first frame finds these pages already there
+    np.ones(KEPT_BLOCK_BYTES // 2, np.uint8)  # and the first frame finds these pages already there
     outline_parts(np.pad(np.full((16, 16), 255, np.uint8), 24))
 
 

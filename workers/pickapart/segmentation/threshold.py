@@ -18,8 +18,6 @@ STRAY_SHARE = 2e-4
 LEAST_VARIANCE = 0.25
 """In bins squared, so that a class of one grey level keeps a width."""
 MOST_ROUNDS = 30
-LEAST_SEPARATION = 1.5
-"""Two classes are distinct when their means differ by this many times the sum of their deviations."""
 
 
 class TwoClasses(NamedTuple):
@@ -29,11 +27,6 @@ class TwoClasses(NamedTuple):
     means: tuple[float, float]
     deviations: tuple[float, float]
     shares: tuple[float, float]
-
-    @property
-    def distinct(self) -> bool:
-        """False for an empty frame, whose one class has merely been cut in two."""
-        return self.means[1] - self.means[0] > LEAST_SEPARATION * sum(self.deviations)
 
 
 def fit_two_classes(pixels: np.ndarray, step: int = 2) -> TwoClasses:
