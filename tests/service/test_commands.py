@@ -139,3 +139,5 @@ def test_pools_follow_the_cores_and_the_feeds_unless_they_are_set(tmp_path, monk
     assert pool_sizes(load_config(tmp_path / "service.toml")) == {"segmentation": 3, "matching": 6}
     (tmp_path / "service.toml").write_text("pools.segmentation = 0\n" + BELT)
     assert pool_sizes(load_config(tmp_path / "service.toml")) == {"matching": 6}
+    (tmp_path / "service.toml").write_text('[feeds.lab]\nsource = "."\nanalysis = "fibers"')
+    assert pool_sizes(load_config(tmp_path / "service.toml")) == {"segmentation": 6, "fibers": 6}

@@ -36,11 +36,11 @@ MAX_DEFAULT_POOL = 8
 
 
 def pool_sizes(config: Config) -> dict[Stage, int]:
-    """Of the stages that the feeds use. Idle workers cost no CPU, so the slower second stage may use every core."""
+    """Of the stages that the feeds use. Idle workers cost no CPU, so a feed's slower stages may use every core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     analyses = {feed.analysis for feed in config.feeds.values()}
     usual: dict[Stage, int] = {
-        "segmentation": math.ceil(cores / 2),
+        "segmentation": cores if "fibers" in analyses else math.ceil(cores / 2),
         "matching": cores * ("parts" in analyses),
         "fibers": cores * ("fibers" in analyses),
     }
