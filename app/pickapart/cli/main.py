@@ -24,6 +24,7 @@ for _found in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack µ or ×
     for codec in ("tifffile", "imagecodecs"):  # they log each oddity of a file; what matters becomes a failed result
         logging.getLogger(codec).setLevel(logging.CRITICAL)
     try:
