@@ -17,6 +17,8 @@ from pickapart.config.service import Config
 from pickapart.records.fibers import Fiber
 from pickapart.records.parts import Part, Unknown
 from pickapart.records.result import Result
+from pickapart.simulation.belt import catalogue, write_models
+from support.service import Process, running_service
 
 PROJECT = Path(__file__).parents[2]
 PAGES = {path: path.read_text("utf-8") for path in [*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")]}
@@ -84,3 +86,12 @@ def test_the_python_examples_find_what_they_draw(tmp_path):
     program = "\n".join(blocks(page("how-to/use-from-python.md"), "python"))
     lines = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True).splitlines()
     assert [len(line.split()) for line in lines] == [5] * 4 + [3] * 6
+
+
+def test_the_stream_example_prints_a_running_service_s_parts(tmp_path):
+    (program,) = blocks(page("how-to/run-the-service.md"), "python")
+    config = blocks(PAGES[PROJECT / "README.md"], "toml")[0].replace('"camera:0"', '"simulated:belt"')
+    (tmp_path / "service.toml").write_text(f"port = 0\n{config}")
+    write_models(catalogue(), tmp_path / "models")
+    with running_service(tmp_path / "service.toml"), Process(sys.executable, "-uc", program, cwd=tmp_path) as reader:
+        assert reader.await_words(r"'model': '([\w-]+)'.*'track_id': \d+")[1] in catalogue()
