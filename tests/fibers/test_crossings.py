@@ -44,6 +44,17 @@ def test_touching_fibers_are_nearly_always_told_apart():
     assert sum(score(find_fibers(field.pixels), field.fibers).f1 == 1 for field in fields) >= 10
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_raft_of_four_is_taken_apart_by_the_steps_at_its_end(seed):
+    ahead, aside = np.array([0.8, 0.6]), np.array([-0.6, 0.8])
+    strands = [(0, 0, 8), (50, 9, 10), (100, 17.5, 7), (150, 27, 12)]  # start, offset and diameter
+    courses = [along([50 + at * ahead + off * aside for at in (start, 270)], wide) for start, off, wide in strands]
+    plain = [along([(90, 20), (300, 130)], 8), along([(15, 130), (150, 300)], 8)]  # these show that the field is smooth
+    field = field_of(courses + plain, seed=seed, contrast=(120, 150))
+    result = score(find_fibers(field.pixels), field.fibers)
+    assert (len(result.missed), len(result.false)) == (0, 0)
+
+
 def test_links_are_chosen_together_even_if_that_gives_up_the_cheapest():
     links = [(0, 2, 1.0), (0, 3, 2.0), (1, 2, 2.0), (1, 3, 7.0)]
     assert choose_links(links, loose_ends=8, dearest=8) == {0: 3, 3: 0, 1: 2, 2: 1}

@@ -12,6 +12,7 @@ from pickapart.fibers.growth import grow_pieces
 from pickapart.fibers.linking import link_runs
 from pickapart.fibers.pieces import cut_into_pieces
 from pickapart.fibers.profiles import blur_of, diameter_of
+from pickapart.fibers.rafts import with_rafts
 from pickapart.fibers.vetting import vet
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import Fiber, FiberFindings
@@ -46,7 +47,7 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
     field, lines = survey(pixels[top : top + rows, left : left + columns], outlines)
     pieces = [piece for line in lines for piece in cut_into_pieces(field, line)]
     pieces += [piece for line in lines for piece in whole_bundles(field, line)]
-    runs = link_runs(field, grow_pieces(field.image, pieces, field.noise))
+    runs = link_runs(field, with_rafts(field, grow_pieces(field.image, pieces, field.noise)))
     vetted = vet(field, candidates_of(field, runs))
     blur = blur_of([candidate.profile for candidate, _ in vetted])
     fibers = [_fiber(*each, blur, np.array([left, top]), pixel_size_um) for each in vetted]
@@ -56,7 +57,8 @@ def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float
 def warm_fibers() -> None:
     """Load the network, and compile or load every kernel."""
     image = np.full((128, 128), 40, np.uint8)
-    image[60:66, 8:120] = image[8:120, 40:46] = image[66:72, 80:120] = 200  # a crossing and a bundle
+    image[60:66, 8:120] = image[8:120, 40:46] = image[66:72, 100:120] = 200  # a crossing and a bundle
+    image[20:26, 8:120] = 120  # a fainter fiber, which the crossing cuts in two
     find_fibers(image)
 
 
