@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry, inner
 from pickapart.segmentation.network import CELL_PX, cells_across
 
 X, Y, WIDTH, STRENGTH, CHANCE, HEADING, TAKEN = range(7)
@@ -22,6 +22,7 @@ LOST_CHANCE = 0.2
 TURN_SPREAD = 0.3  # radians by which a fiber's votes may differ from the walker's heading
 WIDTH_SPREAD = 0.5  # likewise, as a share of its width
 TAKING_FIT = 0.1  # a run takes the votes that agree with it at least this well
+MOST_MISFIT = 10.0  # beyond it a vote would weigh under a 20,000th, and is passed over
 SHARED_PX = 40.0  # the longest way on another run's votes, as in a shallow crossing
 TRAIL = 4  # stations behind the walker whose votes it has yet to take, lest it trip over them
 BEND_GAIN = 0.3  # the share of each correction to the heading that is expected again at the next step
@@ -48,7 +49,7 @@ def trace_runs(votes: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, n
     return stations[: starts[count], :CHANCE].copy(), starts[: count + 1].astype(np.int32)
 
 
-@kernel
+@entry
 def _trace(poll: Poll, seeds: np.ndarray, stations: np.ndarray, starts: np.ndarray) -> int:
     count = 0
     for seed in seeds:
@@ -71,7 +72,7 @@ def _trace(poll: Poll, seeds: np.ndarray, stations: np.ndarray, starts: np.ndarr
     return count
 
 
-@kernel
+@inner
 def _turn_round(stations: np.ndarray) -> None:
     for at in range(len(stations) // 2):
         for column in range(stations.shape[1]):
@@ -80,7 +81,7 @@ def _turn_round(stations: np.ndarray) -> None:
         stations[at, HEADING] += math.pi
 
 
-@kernel
+@inner
 def _walk(poll: Poll, stations: np.ndarray, at: int) -> int:
     """Add stations after `at`, and return the last that stands on votes of its own."""
     kept = trail = at
@@ -105,7 +106,7 @@ def _walk(poll: Poll, stations: np.ndarray, at: int) -> int:
     return kept
 
 
-@kernel
+@inner
 def _consult(poll: Poll, station: np.ndarray, take: np.bool_) -> None:
     """Move a station to the mean of the votes that agree with it, or else take those votes."""
     x, y, width = station[X], station[Y], station[WIDTH]
@@ -126,10 +127,12 @@ def _consult(poll: Poll, station: np.ndarray, take: np.bool_) -> None:
             turn = (vote.sin * cos - vote.cos * sin) / parallel
             aside = (vote.y - y) * cos - (vote.x - x) * sin - along * turn
             wider = 2 * (vote.width - width) / (vote.width + width + 2)
-            fit = math.exp(-((aside / aside_spread) ** 2 + (turn / TURN_SPREAD) ** 2 + (wider / WIDTH_SPREAD) ** 2) / 2)
+            misfit = ((aside / aside_spread) ** 2 + (turn / TURN_SPREAD) ** 2 + (wider / WIDTH_SPREAD) ** 2) / 2
             if take:
-                poll.taken[index] |= fit > TAKING_FIT
+                poll.taken[index] |= misfit < -math.log(TAKING_FIT)
+            if take or misfit > MOST_MISFIT:
                 continue
+            fit = math.exp(-misfit)
             weight = fit * nearness * vote.chance**2
             total, asides, turns = total + weight, asides + weight * aside, turns + weight * turn
             widths, clear = widths + weight * vote.width, clear + weight * vote.clear
@@ -141,7 +144,7 @@ def _consult(poll: Poll, station: np.ndarray, take: np.bool_) -> None:
         station[CHANCE], station[STRENGTH], station[TAKEN] = best, best * clear / total, taken / total
 
 
-@kernel
+@inner
 def _cell_range(place: float, reach: float, size: int) -> tuple[int, int]:
     low, high = (min(max(int(place - reach + 0.5), 0), size - 1), min(max(int(place + reach + 0.5), 0), size - 1))
     return low // CELL_PX, high // CELL_PX + 1
