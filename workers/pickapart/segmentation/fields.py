@@ -6,6 +6,7 @@ from pickapart.records.frame import Region
 from pickapart.records.outlines import Outlines
 from pickapart.segmentation.databar import find_region
 from pickapart.segmentation.edges import measure_noise
+from pickapart.segmentation.heap import warm_heap
 from pickapart.segmentation.network import cast_votes
 from pickapart.segmentation.tracing import trace_runs
 
@@ -34,6 +35,7 @@ def outline_field(pixels: np.ndarray, region: Region | None = None) -> Outlines:
 
 def warm_field() -> None:
     """Load the network, and compile or load the kernels. A whole frame makes the network take its memory now."""
+    warm_heap()
     outline_field(np.zeros((1024, 1280), np.uint8))
 
 

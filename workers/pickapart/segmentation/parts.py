@@ -17,6 +17,7 @@ from pickapart.records.frame import Region
 from pickapart.records.outlines import CELL, Outlines
 from pickapart.segmentation.edges import trace_edges, warm_edges
 from pickapart.segmentation.ground import Ground, fit_ground
+from pickapart.segmentation.heap import warm_heap
 from pickapart.segmentation.silhouettes import trace_silhouettes
 from pickapart.segmentation.threshold import fit_two_classes
 
@@ -38,7 +39,6 @@ EDGE_SIGNIFICANCE = 3.5
 """An edge's gradient is at least so many times the deviation that noise gives one."""
 LEAST_CHAIN_POINTS = 12
 LEAST_PATTERN_POINTS = 500
-KEPT_BLOCK_BYTES = 30_000_000
 _CORE = np.ones((5, 5), np.uint8)
 
 
@@ -80,9 +80,7 @@ def outline_parts(pixels: np.ndarray, settings: MatchSettings | None = None) -> 
 
 def warm_outlines() -> None:
     warm_edges()
-    # Freeing one large block teaches glibc to keep smaller ones, in place of mapping fresh pages for every frame.
-    np.empty(KEPT_BLOCK_BYTES, np.uint8)
-    np.ones(KEPT_BLOCK_BYTES // 2, np.uint8)  # and the first frame finds these pages already there
+    warm_heap()
     outline_parts(np.pad(np.full((16, 16), 255, np.uint8), 24))
 
 
