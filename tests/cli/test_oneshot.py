@@ -147,3 +147,17 @@ def test_a_wrong_call_is_one_line_and_status_2(arguments, cause, tmp_path):
 def test_help_loads_no_heavy_library():
     program = "import sys, pickapart.cli.main; print(*{'numpy', 'numba', 'cv2', 'redis'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+@pytest.mark.parametrize(
+    "arguments", ["parts scene.png --config line.toml --jsonl line.toml", "export line.toml --csv scene.png"]
+)
+def test_results_overwrite_neither_the_config_nor_a_picture(arguments, tmp_path):
+    write_models(SHAPES, tmp_path / "models")
+    cv2.imwrite(tmp_path / "scene.png", SCENE.pixels)
+    (tmp_path / "line.toml").write_text('[feeds.belt]\nsource = "."\nanalysis = "parts"\nmodels = "models"\n')
+    target = tmp_path / arguments.split()[-1]
+    before = target.read_bytes()
+    run = pickapart(*arguments.split(), cwd=tmp_path)
+    assert (run.returncode, target.read_bytes()) == (2, before)
+    assert target.name in run.stderr

@@ -14,9 +14,10 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.analysis.batch import PictureHook, analyse_files
+from pickapart.cli.targets import check_targets
 from pickapart.cli.warming import warm_up
 from pickapart.config.recipe import Analysis, Recipe
-from pickapart.images.files import is_picture, list_pictures
+from pickapart.images.files import list_pictures
 from pickapart.records.errors import UsageError
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result
@@ -93,12 +94,8 @@ def run_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | N
 
 
 def _open_writers(stack: ExitStack, outputs: Outputs, analysis: Analysis) -> list[ResultHook]:
-    named = [path for path in (outputs.jsonl, outputs.csv) if path]
-    if len({path.resolve() for path in named}) < len(named):
-        raise UsageError(f"--jsonl and --csv both name {outputs.csv}")
-    for path in named:
-        if is_picture(path):  # as after `--csv *.png`, which would overwrite the first picture
-            raise UsageError(f"{path} is a picture's name, not one for results")
+    check_targets(outputs.jsonl, outputs.csv)
+    for path in filter(None, (outputs.jsonl, outputs.csv)):
         path.parent.mkdir(parents=True, exist_ok=True)
     writers = [outputs.on_result] if outputs.on_result else []
     if outputs.jsonl:

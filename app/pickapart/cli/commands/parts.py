@@ -43,21 +43,24 @@ def command(
     given = {name: value for name, value in given.items() if value is not None}
     if calibration or pixel_size is not None:  # either one replaces the feed's scale
         given |= {"calibration": calibration, "pixel_size": pixel_size}
-    settings = replace(_parts_feed(config, feed), **given)
+    settings = replace(_parts_feed(config, feed, jsonl, csv), **given)
     recipe = settings.recipe()
     files = find_files(paths, leave_out=settings.models)
     raise typer.Exit(run_files(files, recipe, Outputs(jsonl, csv, overlays), jobs))
 
 
-def _parts_feed(config: Path | None, name: str | None) -> "Feed":
+def _parts_feed(config: Path | None, name: str | None, *targets: Path | None) -> "Feed":
     from pickapart.config.feed import Feed
     from pickapart.records.errors import UsageError
 
     if config is None:
         return Feed(source=".", analysis="parts")
+    from pickapart.cli.targets import spare_config
     from pickapart.config.file import load_config
 
-    named = load_config(config).select([name] if name else None)
+    settings = load_config(config)
+    spare_config(config, settings.data, *targets)
+    named = settings.select([name] if name else None)
     feeds = {key: feed for key, feed in named.items() if feed.analysis == "parts"}
     if not feeds:
         raise UsageError(f"{config} has no parts feed" + (f" named {name}" if name else ""))

@@ -1,0 +1,23 @@
+"""The files that `--jsonl` and `--csv` name."""
+
+from pathlib import Path
+
+from pickapart.images.files import is_picture
+from pickapart.records.errors import UsageError
+
+
+def check_targets(jsonl: Path | None, csv: Path | None) -> None:
+    """Refuses a name whose writing would destroy a picture or the other output."""
+    named = [path for path in (jsonl, csv) if path]
+    if len({path.resolve() for path in named}) < len(named):
+        raise UsageError("--jsonl and --csv name the same file")
+    for path in named:
+        if is_picture(path):  # as after `--csv *.png`, which would overwrite the first picture
+            raise UsageError(f"{path} is a picture's name, not one for results")
+
+
+def spare_config(config: Path, data: Path, *targets: Path | None) -> None:
+    """Refuses a target that is the config, or lies among the stores in its `data` folder."""
+    for target in (path.resolve() for path in targets if path):
+        if target == config.resolve() or target.is_relative_to((data / "feeds").resolve()):
+            raise UsageError(f"{target} is the config or lies among the stores: write somewhere else")
