@@ -16,9 +16,9 @@ import cv2
 import typer
 from processes import PICKAPART, run
 
+from pickapart.counting.rules import STANDARDS
 from pickapart.images.files import list_pictures, read_pictures
-from pickapart.reports.counting.rules import STANDARDS
-from pickapart.segmentation.databar import find_region
+from pickapart.segmentation.fibers.databar import find_region
 from pickapart.simulation.filters import PIXEL_UM, filter_field, write_filter
 
 

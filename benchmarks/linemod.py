@@ -13,8 +13,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.geometry.coverage import cover
 from pickapart.geometry.poses import as_transform, pose_matrix, transform_points
-from pickapart.images.coverage import cover
 from pickapart.records.parts import Part
 from pickapart.records.shape import Shape
 from pickapart.simulation.belt import Scene, write_models

@@ -10,7 +10,7 @@ from measuring import analyse, parts_recipe
 from pickapart.analysis.analyser import Analyser
 from pickapart.records.outlines import CELL
 from pickapart.reports.overlays import canvas_of, draw_overlay, object_colour, save_picture, trace_curve
-from pickapart.segmentation.parts import outline_parts
+from pickapart.segmentation.parts.outlining import outline_parts
 from pickapart.simulation.belt import FRONT_LIT, Mix, catalogue, random_scene
 
 

@@ -15,12 +15,12 @@ from pickapart.config.recipe import Recipe
 from pickapart.drawings.dxf import write_drawing
 from pickapart.geometry.curves import distance_to_curve
 from pickapart.geometry.poses import angle_between, transform_points
-from pickapart.images.models import Crop, encode_model
+from pickapart.models.files import Crop, encode_model
 from pickapart.records.errors import FrameError, UsageError
 from pickapart.records.frame import Frame
 from pickapart.records.outlines import CELL
 from pickapart.records.picture import Picture
-from pickapart.segmentation.parts import outline_parts
+from pickapart.segmentation.parts.outlining import outline_parts
 from pickapart.simulation.belt import Placement, catalogue, draw_scene
 from pickapart.simulation.rig import PIXEL_MM, SQUARE_MM, Rig, on_belt
 from support.calibrations import calibrated_rig

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pickapart.drawings.dxf import write_drawing
 from pickapart.drawings.parts import GROUND, PART, draw_part, read_part
 from pickapart.geometry.curves import area_and_centroid
-from pickapart.images.models import model_pictures, read_model_files
+from pickapart.models.files import model_pictures, read_model_files
 from pickapart.records.errors import UsageError
 
 PLATE = [(0, 0), (40, 0), (40, 20), (0, 20)]

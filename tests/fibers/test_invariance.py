@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from pickapart.fibers import find_fibers, separate_fibers
-from pickapart.records.outlines import Outlines
+from pickapart.records.traces import Traces
 from pickapart.records.wire import pack, unpack
-from pickapart.segmentation.fields import outline_field
+from pickapart.segmentation.fibers.fields import trace_field
 from pickapart.simulation.microscope import Score, micrograph, score
 
 LAST = 511
@@ -80,7 +80,7 @@ def test_nothing_is_invented(name):
 
 def test_the_two_stages_agree_with_the_one_call_across_the_wire():
     pixels = micrograph(1, "textile").pixels
-    assert separate_fibers(pixels, unpack(pack(outline_field(pixels)), Outlines)) == find_fibers(pixels)
+    assert separate_fibers(pixels, unpack(pack(trace_field(pixels)), Traces)) == find_fibers(pixels)
 
 
 def test_warming_leaves_nothing_to_compile_or_load():

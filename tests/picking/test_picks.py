@@ -11,7 +11,7 @@ from pickapart.config.recipe import Recipe
 from pickapart.matching import teach_shape
 from pickapart.picking import Picker, grip_of
 from pickapart.records.errors import UsageError
-from pickapart.segmentation.parts import outline_parts
+from pickapart.segmentation.parts.outlining import outline_parts
 from pickapart.simulation.belt import BACK_LIT, FRONT_LIT, Look, Mix, Placement, catalogue, draw_scene, random_scene
 from support.picks import as_part, is_alone, lying_on, polygon_of, wire_across
 

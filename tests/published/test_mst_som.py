@@ -12,8 +12,8 @@ from pickapart.fibers.published.identification import Bar
 from pickapart.fibers.published.parallelograms import without_redundant
 from pickapart.fibers.published.polygons import approximate, is_convex
 from pickapart.fibers.published.som import neighbourhood, relative_entropy, train, update, winners
+from pickapart.geometry.coverage import cover
 from pickapart.geometry.curves import resample
-from pickapart.images.coverage import cover
 from pickapart.records.errors import FrameError
 from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pickapart.counting.corrections import read_corrections, rejection_of
 from pickapart.records.errors import UsageError
-from pickapart.reports.counting.corrections import read_corrections, rejection_of
 from support.counts import count, fiber, field_result
 
 FIRST, SECOND, THIRD = (fiber(at=(50, y)) for y in (100, 200, 300))

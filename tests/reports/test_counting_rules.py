@@ -1,7 +1,7 @@
 import pytest
 
+from pickapart.counting.rules import STANDARDS, judge, parse_rules
 from pickapart.records.errors import UsageError
-from pickapart.reports.counting.rules import STANDARDS, judge, parse_rules
 from support.counts import fiber
 
 WHO, NIOSH = STANDARDS["who"], STANDARDS["niosh-a"]

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from scipy.stats import poisson
 
+from pickapart.counting.fields import slim
+from pickapart.counting.figures import figure, halves
+from pickapart.counting.statistics import DiameterSums, OrientationSums, poisson_estimate
 from pickapart.geometry.curves import curve_length, distance_to_curve
 from pickapart.records.errors import UsageError
-from pickapart.reports.counting.fields import slim
-from pickapart.reports.counting.figures import figure, halves
-from pickapart.reports.counting.statistics import DiameterSums, OrientationSums, poisson_estimate
 from support.counts import count, fiber, field_result
 
 

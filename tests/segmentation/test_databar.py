@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pickapart.segmentation.databar import find_region
+from pickapart.segmentation.fibers.databar import find_region
 from support.micrographs import CAPTION, jpeg, specimen, with_bar, write
 
 WHOLE = (0, 0, 640, 480)

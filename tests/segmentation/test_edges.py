@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pickapart.segmentation.edges import trace_edges
+from pickapart.segmentation.parts.edges import trace_edges
 
 
 def disc(noise, dtype=np.uint8, gain=1):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pickapart.geometry.curves import curve_length, distance_to_curve
-from pickapart.segmentation import network
-from pickapart.segmentation.network import cast_votes
-from pickapart.segmentation.tracing import STRENGTH, WIDTH, trace_runs
+from pickapart.segmentation.fibers import network
+from pickapart.segmentation.fibers.network import cast_votes
+from pickapart.segmentation.fibers.tracing import STRENGTH, WIDTH, trace_runs
 from pickapart.simulation.microscope import SPECIMENS, micrograph, photograph
 from pickapart.simulation.microscope.courses import Course, walk
 

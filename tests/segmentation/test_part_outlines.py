@@ -5,8 +5,8 @@ from pickapart.config.matching import MatchSettings
 from pickapart.records.errors import FrameError
 from pickapart.records.outlines import CELL, Outlines
 from pickapart.records.wire import pack, unpack
-from pickapart.segmentation import parts
-from pickapart.segmentation.parts import outline_parts
+from pickapart.segmentation.parts import outlining as parts
+from pickapart.segmentation.parts.outlining import outline_parts
 
 Y, X = np.mgrid[:300, :400]
 CENTRE = (200.3, 140.6)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pickapart.segmentation.parts import outline_parts
-from pickapart.segmentation.threshold import fit_two_classes
+from pickapart.segmentation.parts.outlining import outline_parts
+from pickapart.segmentation.parts.threshold import fit_two_classes
 
 
 def frame(share, ground=60, objects=160, gain=1, dtype=np.uint8):

@@ -5,9 +5,9 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pickapart.geometry.coverage import cover
 from pickapart.geometry.curves import distance_to_curve
 from pickapart.geometry.poses import as_transform, pose_matrix, transform_points
-from pickapart.images.coverage import cover
 from pickapart.records.parts import Part
 from pickapart.simulation.belt import (
     BACK_LIT,

@@ -4,12 +4,12 @@ import hashlib
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from pickapart.counting.gathering import Gathering
+from pickapart.counting.rules import STANDARDS
+from pickapart.counting.sampling import parse_sampling
+from pickapart.counting.tally import review, tally
 from pickapart.records.fibers import Fiber
 from pickapart.records.result import Result
-from pickapart.reports.counting.gathering import Gathering
-from pickapart.reports.counting.rules import STANDARDS
-from pickapart.reports.counting.sampling import parse_sampling
-from pickapart.reports.counting.tally import review, tally
 
 
 def fiber(length=100.0, diameter=5.0, ends=2, at=(50, 50), confidence=0.9):

@@ -10,7 +10,7 @@ from pickapart.calibration.files import read_calibration, write_calibration
 from pickapart.calibration.fitting import Fit, fit_boards
 from pickapart.calibration.robot import parse_touches, tie_to_robot
 from pickapart.cli.oneshot import find_files
-from pickapart.images.lessons import read_picture
+from pickapart.models.lessons import read_picture
 from pickapart.records.calibration import Calibration
 from pickapart.records.errors import UsageError
 from pickapart.reports.overlays import save_picture

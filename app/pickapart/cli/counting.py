@@ -13,17 +13,17 @@ from rich.console import Console
 
 from pickapart.cli.oneshot import STANDARD_OUTPUT, Outputs, run_files
 from pickapart.config.recipe import Recipe
+from pickapart.counting.corrections import read_corrections
+from pickapart.counting.fields import folder_of, name_samples
+from pickapart.counting.figures import figure, halves, limits
+from pickapart.counting.gathering import Gathering
+from pickapart.counting.rules import parse_rules
+from pickapart.counting.samples import Sample
+from pickapart.counting.sampling import parse_sampling
+from pickapart.counting.tally import review, tally
 from pickapart.images.files import source_of
 from pickapart.records.errors import UsageError
 from pickapart.records.result import Result
-from pickapart.reports.counting.corrections import read_corrections
-from pickapart.reports.counting.fields import folder_of, name_samples
-from pickapart.reports.counting.figures import figure, halves, limits
-from pickapart.reports.counting.gathering import Gathering
-from pickapart.reports.counting.rules import parse_rules
-from pickapart.reports.counting.samples import Sample
-from pickapart.reports.counting.sampling import parse_sampling
-from pickapart.reports.counting.tally import review, tally
 from pickapart.reports.lab.exports import export_samples, field_exports
 from pickapart.reports.lab.selection import Selection
 from pickapart.reports.terminal import plain

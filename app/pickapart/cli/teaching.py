@@ -10,9 +10,9 @@ from pickapart.analysis.calibrated import PlanModel
 from pickapart.calibration.plan import Plan
 from pickapart.config.recipe import Recipe
 from pickapart.geometry.curves import area_and_centroid
-from pickapart.images.lessons import Lesson
-from pickapart.images.models import list_models, open_model
 from pickapart.matching import teach_shape
+from pickapart.models.files import list_models, open_model
+from pickapart.models.lessons import Lesson
 from pickapart.picking import Grip, grip_of
 from pickapart.records.errors import UsageError
 from pickapart.records.shape import Shape

@@ -18,7 +18,7 @@ from pickapart.capture.source import FileSource
 from pickapart.config.feed import Feed
 from pickapart.config.file import PUSH
 from pickapart.config.service import Config
-from pickapart.images.models import encode_model
+from pickapart.models.files import encode_model
 from pickapart.publishing.mqtt import Connection, parse_broker, topic_of
 from pickapart.publishing.tcp import listen
 from pickapart.records.errors import PickapartError, UsageError

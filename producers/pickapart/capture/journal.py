@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from pickapart.records.database import open_database
+from pickapart.storage.database import open_database
 
 JOURNAL_VERSION = 1
 JOURNAL_FILE = "journal.sqlite"

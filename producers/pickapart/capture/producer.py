@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 
 from pickapart.broker.connection import Server
-from pickapart.broker.trouble import Trouble
 from pickapart.capture.files import FileSender
 from pickapart.capture.journal import Journal
 from pickapart.capture.live import LiveSender
 from pickapart.capture.source import FileSource, LiveSource
 from pickapart.config.feed import Feed
+from pickapart.faults.trouble import Trouble
 
 
 def produce(

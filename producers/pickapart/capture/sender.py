@@ -12,9 +12,9 @@ from pickapart.broker.connection import Server
 from pickapart.broker.leases import BEAT_S, LEASE_S
 from pickapart.broker.messages import Task, new_run
 from pickapart.broker.outbox import Outbox
-from pickapart.broker.trouble import Trouble
 from pickapart.capture.source import Source
 from pickapart.config.feed import Feed
+from pickapart.faults.trouble import Trouble
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Frame
 from pickapart.records.status import ProducerStatus

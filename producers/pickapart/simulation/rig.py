@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
+from pickapart.geometry.coverage import cover
 from pickapart.geometry.poses import pose_matrix, transform_points
-from pickapart.images.coverage import cover
 from pickapart.simulation.belt import BACK_LIT, Scene
 from pickapart.simulation.camera import expose
 

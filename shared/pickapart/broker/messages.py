@@ -10,6 +10,7 @@ from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
 from pickapart.records.result import Result
 from pickapart.records.status import Stage
+from pickapart.records.traces import Traces
 from pickapart.records.wire import pack, unpack
 
 StageFunction = Literal[
@@ -38,7 +39,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     """Its digest."""
     timeout_s: float
     retries: int = 0
-    outlines: Outlines | None = None
+    outlines: Outlines | Traces | None = None
 
     def delivery(self, result: Result) -> Delivery:
         return Delivery(result=result, key=self.key, accepted_at=self.accepted_at, retries=self.retries)

@@ -67,7 +67,7 @@ class Feed(Section, frozen=True, kw_only=True):
     def recipe(self) -> Recipe:
         """Reads the model files and the calibration."""
         from pickapart.calibration.files import read_calibration
-        from pickapart.images.models import read_model_files
+        from pickapart.models.files import read_model_files
 
         if self.analysis == "parts" and self.models is None:
             raise UsageError("a parts feed needs `models`: a folder with one picture or DXF drawing a part")

@@ -6,7 +6,7 @@ import numpy as np
 
 from pickapart.drawings.dxf import read_drawing
 from pickapart.drawings.loops import Rings, describe_parts, find_parts
-from pickapart.images.coverage import cover
+from pickapart.geometry.coverage import cover
 from pickapart.records.errors import UsageError
 
 PART_SIDES_PX = (12, 6_000)  # outside which the units or the pixel size must be wrong

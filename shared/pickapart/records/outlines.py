@@ -1,4 +1,4 @@
-"""What segmentation hands to the next stage."""
+"""What segmentation hands to the matching stage, and to the published methods."""
 
 import msgspec
 import numpy as np
@@ -9,7 +9,7 @@ CELL = 2
 """The side, in pixels, of a cell of `Outlines.belt` and `Outlines.matter`."""
 
 
-class Outlines(msgspec.Struct, frozen=True, kw_only=True):
+class Outlines(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     """Sub-pixel edge chains, end to end in flat arrays. Chain k is `points[starts[k] : starts[k + 1]]`."""
 
     region: Region
@@ -26,16 +26,13 @@ class Outlines(msgspec.Struct, frozen=True, kw_only=True):
     """(chains,) bool: whether the last point joins the first."""
     noise: float
     """The frame's noise, as a standard deviation in grey levels."""
-    widths: np.ndarray | None = None
-    """Fibers only, whose chains are centre lines: (n,) float32, in pixels. `contrast` then goes from 0, where a fiber
-    is covered or doubtful, to 1, and `normals` point to either side."""
     bright: bool = True
-    """Parts only: whether most objects are brighter than the ground."""
+    """Whether most objects are brighter than the ground."""
     layered: bool = True
-    """Parts only: whether an edge may lie between two objects. Silhouettes show none such."""
+    """Whether an edge may lie between two objects. Silhouettes show none such."""
     patterned: bool = False
-    """Parts only: whether the ground's pattern rivals the contrast of objects, so that a dim one may pass for it."""
+    """Whether the ground's pattern rivals the contrast of objects, so that a dim one may pass for it."""
     belt: np.ndarray | None = None
-    """Parts only: the cells where bare ground surely shows, as `np.packbits(mask, axis=1)`."""
+    """The cells where bare ground surely shows, as `np.packbits(mask, axis=1)`."""
     matter: np.ndarray | None = None
     """The same for the cells that surely hold an object. None where the ground is too patterned to tell."""

@@ -12,13 +12,14 @@ from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result, result_of
 from pickapart.records.shape import Shape
+from pickapart.records.traces import Traces
 
 
 class Segmented(msgspec.Struct, frozen=True):
     """What passes from the first stage to the second."""
 
     frame: Frame
-    outlines: Outlines
+    outlines: Outlines | Traces
 
 
 class Steps(Protocol):
@@ -29,10 +30,10 @@ class Steps(Protocol):
     needs_pixels: bool
     """Whether the second stage reads the pixels as well as the outlines."""
 
-    def segment(self, picture: Picture) -> Outlines: ...
+    def segment(self, picture: Picture) -> Outlines | Traces: ...
 
-    def find(self, frame: Frame, outlines: Outlines, pixels: np.ndarray | None) -> dict[str, Any]:
-        """The fields of the result."""
+    def find(self, frame: Frame, outlines: Any, pixels: np.ndarray | None) -> dict[str, Any]:
+        """The fields of the result, from what `segment` gave."""
 
     def warm(self, second_stage: bool) -> None:
         """Compile or load the kernels of segmentation; for the second stage also its own, and teach the models."""

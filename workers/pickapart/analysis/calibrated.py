@@ -5,10 +5,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from pickapart.calibration.plan import Plan, border_of
+from pickapart.geometry.coverage import cover
 from pickapart.geometry.curves import area_and_centroid, resample
 from pickapart.geometry.poses import as_transform, pose_of, transform_points
-from pickapart.images.coverage import cover
-from pickapart.images.models import Crop, ModelPicture
+from pickapart.models.files import Crop, ModelPicture
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Region
 from pickapart.records.outlines import CELL, Outlines

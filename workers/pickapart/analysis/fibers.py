@@ -10,9 +10,10 @@ from pickapart.config.recipe import Recipe
 from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
+from pickapart.records.traces import Traces
 from pickapart.segmentation.borders import follow_borders, warm_borders
-from pickapart.segmentation.databar import find_region
-from pickapart.segmentation.fields import outline_field, warm_field
+from pickapart.segmentation.fibers.databar import find_region
+from pickapart.segmentation.fibers.fields import trace_field, warm_field
 
 
 class FiberSteps:
@@ -34,13 +35,13 @@ class FiberSteps:
 
             warm_fibers()
 
-    def segment(self, picture: Picture) -> Outlines:
+    def segment(self, picture: Picture) -> Outlines | Traces:
         if self._published:
             return follow_borders(picture.pixels, picture.frame.region or find_region(picture.pixels))
-        return outline_field(picture.pixels, picture.frame.region)
+        return trace_field(picture.pixels, picture.frame.region)
 
-    def find(self, frame: Frame, outlines: Outlines, pixels: np.ndarray | None) -> dict[str, Any]:
-        if self._published:
+    def find(self, frame: Frame, outlines: Outlines | Traces, pixels: np.ndarray | None) -> dict[str, Any]:
+        if isinstance(outlines, Outlines):
             from pickapart.fibers.published import identify_fibers
 
             return msgspec.structs.asdict(identify_fibers(outlines, self.recipe.published, frame.pixel_size_um))

@@ -10,14 +10,14 @@ from msgspec.structs import asdict, replace
 from pickapart.analysis.calibrated import FromPlan, PlanModel, Sight
 from pickapart.calibration.plan import Plan
 from pickapart.config.recipe import Recipe
-from pickapart.images.models import model_pictures, open_model
+from pickapart.models.files import model_pictures, open_model
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Frame, Region
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
 from pickapart.records.shape import Shape
 from pickapart.segmentation.borders import follow_borders
-from pickapart.segmentation.parts import outline_parts, warm_outlines
+from pickapart.segmentation.parts.outlining import outline_parts, warm_outlines
 
 if TYPE_CHECKING:
     from pickapart.picking import Picker

@@ -10,7 +10,7 @@ from pickapart.fibers.claims import claim, no_claims
 from pickapart.fibers.greys import brightness_of
 from pickapart.fibers.runs import STEP, WIDTH, resample, smoothed, width_of
 from pickapart.fibers.snapping import Snapped, roughness_of, snap
-from pickapart.records.outlines import Outlines
+from pickapart.records.traces import Traces
 
 SMOOTHING = cv2.getGaussianKernel(5, 0.7, cv2.CV_32F)
 CROWDED_COVER = 0.3
@@ -30,19 +30,18 @@ class Field(NamedTuple):
     crowded: bool
 
 
-def survey(pixels: np.ndarray, outlines: Outlines) -> tuple[Field, list[Snapped]]:
+def survey(pixels: np.ndarray, traces: Traces) -> tuple[Field, list[Snapped]]:
     """The field of these pixels, and its traced lines, of which there must be some."""
-    assert outlines.widths is not None
-    stations = np.column_stack([outlines.points, outlines.widths, outlines.contrast]).astype(float)
-    runs = [smoothed(resample(stations[start:stop]), 3) for start, stop in pairwise(outlines.starts.tolist())]
+    stations = traces.stations.astype(float)
+    runs = [smoothed(resample(stations[start:stop]), 3) for start, stop in pairwise(traces.starts.tolist())]
     image = cv2.sepFilter2D(pixels, cv2.CV_32F, SMOOTHING, SMOOTHING)
     if sum(brightness_of(image, run) for run in runs) < 0:
         np.negative(image, out=image)
     traced = no_claims(image)
     for run in runs:
         claim(traced, run, 0.7 * width_of(run))
-    lines = [snap(image, run, outlines.noise) for run in runs]
+    lines = [snap(image, run, traces.noise) for run in runs]
     widths = np.concatenate(runs)[:, WIDTH]
     crowded = bool(max(widths.sum() / CROWDED_COVER, len(widths) / CROWDED_DENSITY) * STEP > image.size)
     roughness = 1.0 if crowded else roughness_of(lines)  # in a mat, some line always goes on in about the right way
-    return Field(image, outlines.noise, traced, roughness, crowded), lines
+    return Field(image, traces.noise, traced, roughness, crowded), lines

@@ -17,8 +17,8 @@ from pickapart.fibers.vetting import vet
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import Fiber, FiberFindings
 from pickapart.records.frame import Region
-from pickapart.records.outlines import Outlines
-from pickapart.segmentation.fields import outline_field
+from pickapart.records.traces import Traces
+from pickapart.segmentation.fibers.fields import trace_field
 
 SMALLEST_FIELD_PX = 8
 LINE_TOLERANCE_PX = 0.1
@@ -36,22 +36,22 @@ def find_fibers(image: np.ndarray, pixel_size_um: float | None = None, region: R
     [2]
     """
     pixels = as_grey(image)
-    return separate_fibers(pixels, outline_field(pixels, region), pixel_size_um)
+    return separate_fibers(pixels, trace_field(pixels, region), pixel_size_um)
 
 
-def separate_fibers(pixels: np.ndarray, outlines: Outlines, pixel_size_um: float | None = None) -> FiberFindings:
-    """The second half of `find_fibers`: `pixels` is the whole grey frame, and `outlines` its `outline_field`."""
-    left, top, columns, rows = outlines.region
-    if min(columns, rows) < SMALLEST_FIELD_PX or not len(outlines.points):
-        return FiberFindings(fibers=[], region=outlines.region)
-    field, lines = survey(pixels[top : top + rows, left : left + columns], outlines)
+def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | None = None) -> FiberFindings:
+    """The second half of `find_fibers`: `pixels` is the whole grey frame, and `traces` its `trace_field`."""
+    left, top, columns, rows = traces.region
+    if min(columns, rows) < SMALLEST_FIELD_PX or not len(traces.stations):
+        return FiberFindings(fibers=[], region=traces.region)
+    field, lines = survey(pixels[top : top + rows, left : left + columns], traces)
     pieces = [piece for line in lines for piece in cut_into_pieces(field, line)]
     pieces += [piece for line in lines for piece in whole_bundles(field, line)]
     runs = link_runs(field, with_rafts(field, grow_pieces(field.image, pieces, field.noise)))
     vetted = vet(field, candidates_of(field, runs))
     blur = blur_of([candidate.profile for candidate, _ in vetted])
     fibers = [_fiber(*each, blur, np.array([left, top]), pixel_size_um) for each in vetted]
-    return FiberFindings(fibers=fibers, region=outlines.region, crowded=field.crowded)
+    return FiberFindings(fibers=fibers, region=traces.region, crowded=field.crowded)
 
 
 def warm_fibers() -> None:

@@ -12,7 +12,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from pickapart.config.matching import MatchSettings
-from pickapart.images.models import model_pictures, read_model_files
 from pickapart.matching.catalogue import build_catalogue
 from pickapart.matching.choice import choose
 from pickapart.matching.confidence import confidence_of, least_evidence
@@ -22,11 +21,12 @@ from pickapart.matching.search import Search, new_search, poses_of, propose
 from pickapart.matching.stretches import lay_stretches, length_of
 from pickapart.matching.teaching import teach_shape
 from pickapart.matching.unknown import find_unknown
+from pickapart.models.files import model_pictures, read_model_files
 from pickapart.records.errors import UsageError
 from pickapart.records.outlines import Outlines
 from pickapart.records.parts import Part, PartFindings
 from pickapart.records.shape import Shape
-from pickapart.segmentation.parts import outline_parts, warm_outlines
+from pickapart.segmentation.parts.outlining import outline_parts, warm_outlines
 
 MOST_MODELS = 2000
 SEEDS_A_LENGTH = 3

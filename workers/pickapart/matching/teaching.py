@@ -10,9 +10,9 @@ from pickapart.images.grey import as_grey
 from pickapart.matching.symmetry import find_symmetry
 from pickapart.records.errors import FrameError, UsageError
 from pickapart.records.shape import Shape
-from pickapart.segmentation.ground import fit_ground
-from pickapart.segmentation.parts import FAINTEST, as_bytes, relief_of
-from pickapart.segmentation.silhouettes import MARGIN, snap_borders
+from pickapart.segmentation.parts.ground import fit_ground
+from pickapart.segmentation.parts.outlining import FAINTEST, as_bytes, relief_of
+from pickapart.segmentation.parts.silhouettes import MARGIN, snap_borders
 
 LEAST_LENGTH_PX = 16
 MOST_LENGTH_PX = 8000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.geometry.coverage import cover
 from pickapart.geometry.curves import resample, signed_area
-from pickapart.images.coverage import cover
 from pickapart.records.shape import Shape
 
 MOST_CELLS = 400  # along a map's side; a larger model gets larger cells

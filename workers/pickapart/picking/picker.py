@@ -12,7 +12,7 @@ from pickapart.records.outlines import CELL, Outlines
 from pickapart.records.parts import Part
 from pickapart.records.picking import Pick
 from pickapart.records.shape import Shape
-from pickapart.segmentation.parts import outline_parts
+from pickapart.segmentation.parts.outlining import outline_parts
 
 LEAST_MARKS_PX = 100  # of edges within a part: round an object 30 px across. Glare on real parts gives up to 70
 _NO_MATTER = np.zeros((0, 0), np.uint8)

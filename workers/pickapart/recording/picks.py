@@ -103,7 +103,7 @@ class PickFollower(Follower):
 
 def _model_names(feed: Feed) -> list[str]:
     """A counter that starts at 0 lets Prometheus see its first step."""
-    from pickapart.images.models import list_models
+    from pickapart.models.files import list_models
 
     with suppress(OSError):
         return [path.stem for path in list_models(feed.models)] if feed.models else []

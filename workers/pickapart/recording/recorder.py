@@ -15,8 +15,8 @@ from pickapart.broker.frames import fetch_pixels
 from pickapart.broker.inbox import Inbox
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Delivery, describe, id_of
-from pickapart.broker.trouble import Trouble
 from pickapart.config.feed import Feed
+from pickapart.faults.trouble import Trouble
 from pickapart.recording.followers import open_followers
 from pickapart.recording.gaps import fill_gaps
 from pickapart.recording.hooks import Follower, Observer

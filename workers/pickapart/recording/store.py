@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from pickapart.records.database import open_database
 from pickapart.records.result import Result
+from pickapart.storage.database import open_database
 
 STORE_VERSION = 1
 STORE_FILE = "results.sqlite"

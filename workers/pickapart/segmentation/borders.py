@@ -7,8 +7,8 @@ from pickapart.geometry.curves import cross, signed_area
 from pickapart.records.errors import FrameError
 from pickapart.records.frame import Region
 from pickapart.records.outlines import Outlines
-from pickapart.segmentation.parts import region_in
-from pickapart.segmentation.threshold import TwoClasses, fit_two_classes
+from pickapart.segmentation.parts.outlining import region_in
+from pickapart.segmentation.parts.threshold import TwoClasses, fit_two_classes
 
 LEAST_BORDER = 12
 """In pixels. A shorter border is a speck or a pinhole."""

@@ -14,7 +14,7 @@ from pickapart.broker.connection import BrokerError, Command, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import describe, task_in
 from pickapart.broker.queues import Claim, StageQueue, commit
-from pickapart.broker.trouble import Trouble
+from pickapart.faults.trouble import Trouble
 from pickapart.records.frame import Frame
 from pickapart.records.status import Stage
 from pickapart.stages.workbench import Workbench

@@ -42,9 +42,9 @@ def command(
     from pickapart.calibration.files import read_calibration
     from pickapart.cli.teaching import teach
     from pickapart.config.recipe import Recipe
-    from pickapart.images.lessons import lesson_from_drawing, lesson_from_photograph
-    from pickapart.images.models import is_drawing
     from pickapart.images.units import parse_pixel_size
+    from pickapart.models.files import is_drawing
+    from pickapart.models.lessons import lesson_from_drawing, lesson_from_photograph
     from pickapart.records.errors import UsageError
 
     if (crop or mask) if is_drawing(file) else (units or part or layer):

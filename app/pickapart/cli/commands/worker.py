@@ -27,6 +27,6 @@ def command(
 
     start_log()
     if is_supervised():  # the recorder beside it says when Redis is away
-        logging.getLogger("pickapart.broker.trouble").disabled = True
+        logging.getLogger("pickapart.faults.trouble").disabled = True
     cv2.setNumThreads(1)  # a pool grows by processes
     Worker(join(redis), stage).work(stop_on_signal())

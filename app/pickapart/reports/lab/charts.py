@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from pickapart.reports.counting.samples import Sample
+from pickapart.counting.samples import Sample
 
 COUNTED, OTHER, LIMIT = "#0b7a53", "#8a94a0", "#b3401d"
 MAX_VECTOR_DOTS = 400  # more are drawn as pixels, which keeps the file small

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.counting.figures import figure
+from pickapart.counting.samples import CountedField, Entry
 from pickapart.geometry.curves import resample
-from pickapart.reports.counting.figures import figure
-from pickapart.reports.counting.samples import CountedField, Entry
 
 LABEL_SHARE = 1 / 42  # of the frame's longer side: the height of the lettering
 PLACES = (4, 3, 5, 2, 6, 1, 7, 0, 8)  # ninths of a fiber where its number may go, from the middle out

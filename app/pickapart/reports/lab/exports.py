@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import roifile
 
-from pickapart.reports.counting.corrections import rejection_of
-from pickapart.reports.counting.fields import Field
-from pickapart.reports.counting.samples import CountedField, Entry, Sample
-from pickapart.reports.counting.statistics import Estimate
-from pickapart.reports.counting.tally import FieldHook
+from pickapart.counting.corrections import rejection_of
+from pickapart.counting.fields import Field
+from pickapart.counting.samples import CountedField, Entry, Sample
+from pickapart.counting.statistics import Estimate
+from pickapart.counting.tally import FieldHook
 from pickapart.reports.spreadsheets import Sheet
 
 Row = dict[str, Any]

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import jinja2
 
-from pickapart.reports.counting.corrections import CORRECTIONS_VERSION, Change, Corrections, rejection_of
-from pickapart.reports.counting.figures import figure, halves, limits
-from pickapart.reports.counting.rules import Rules
-from pickapart.reports.counting.samples import Sample
-from pickapart.reports.counting.statistics import A22_FIBERS
+from pickapart.counting.corrections import CORRECTIONS_VERSION, Change, Corrections, rejection_of
+from pickapart.counting.figures import figure, halves, limits
+from pickapart.counting.rules import Rules
+from pickapart.counting.samples import Sample
+from pickapart.counting.statistics import A22_FIBERS
 from pickapart.reports.lab.charts import draw_charts
 from pickapart.reports.lab.drawing import draw_field
 from pickapart.reports.lab.pictures import make_thumbnails

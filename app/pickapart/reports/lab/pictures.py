@@ -9,11 +9,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.counting.fields import Field, is_from_file
 from pickapart.images.files import read_pictures
 from pickapart.records.errors import FrameError
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result
-from pickapart.reports.counting.fields import Field, is_from_file
 
 MAX_SIDE_PX = 1600
 MIN_SIDE_PX = 200

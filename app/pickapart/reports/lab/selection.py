@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from pickapart.reports.counting.samples import CountedField
+from pickapart.counting.samples import CountedField
 
 MAX_SHOWN = 500  # fields with a picture
 MAX_GROUPS = 300  # reasons and notes that are listed

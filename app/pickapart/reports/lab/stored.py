@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 
 from pickapart.config.file import load_config
+from pickapart.counting.fields import is_from_file
 from pickapart.images.metadata.claims import Claim, weigh
 from pickapart.recording.store import read_results
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Frame
 from pickapart.records.result import RESULT_VERSION, Result
-from pickapart.reports.counting.fields import is_from_file
 from pickapart.reports.lab.pictures import reread
 
 

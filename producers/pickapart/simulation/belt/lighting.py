@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pickapart.images.coverage import Patch
+from pickapart.geometry.coverage import Patch
 from pickapart.simulation.camera import smooth_noise
 
 SHADOW_SHIFT_PX = (4, 5)

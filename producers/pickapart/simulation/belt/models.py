@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from pickapart.geometry.coverage import cover
 from pickapart.geometry.curves import area_and_centroid
-from pickapart.images.coverage import cover
 from pickapart.records.shape import Shape
 from pickapart.simulation.belt.drafting import finished, repeated
 from pickapart.simulation.belt.tools import TOOLS, Design

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pickapart.geometry.coverage import Patch, cover
 from pickapart.geometry.poses import pose_matrix, transform_points
-from pickapart.images.coverage import Patch, cover
 from pickapart.records.shape import Shape
 from pickapart.simulation.belt.lighting import BACK_LIT, SHADOW_REACH_PX, Look, falloff, ground, lay
 from pickapart.simulation.belt.models import SCRAP

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pickapart.images.coverage import cover
+from pickapart.geometry.coverage import cover
 from pickapart.simulation.camera import smooth_noise
 from pickapart.simulation.microscope.chance import grain, log_uniform, wobble
 from pickapart.simulation.microscope.courses import Course, sleeves, walk, wander

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pickapart.records.frame import Region
-from pickapart.segmentation.lettering import Lettering, find_lettering
+from pickapart.segmentation.fibers.lettering import Lettering, find_lettering
 
 BOTTOM_SHARE = 0.25  # of the rows: the tallest panels, of three lines of text, take a fifth
 TOP_SHARE = 0.12

@@ -12,7 +12,16 @@ from export import export
 from model import VOTE_CHANNELS, Network
 from torch.nn import functional
 
-from pickapart.segmentation.network import BEARINGS, CELL_PX, CLEAR, OFFSET, PRESENCE, TURN, USUAL_WIDTH_PX, WIDTH
+from pickapart.segmentation.fibers.network import (
+    BEARINGS,
+    CELL_PX,
+    CLEAR,
+    OFFSET,
+    PRESENCE,
+    TURN,
+    USUAL_WIDTH_PX,
+    WIDTH,
+)
 
 BATCH = 8
 POOL = 1000  # drawing a field is slow, so the latest are reused

@@ -15,11 +15,11 @@ from pickapart.images.grey import as_grey
 from pickapart.records.errors import FrameError
 from pickapart.records.frame import Region
 from pickapart.records.outlines import CELL, Outlines
-from pickapart.segmentation.edges import trace_edges, warm_edges
-from pickapart.segmentation.ground import Ground, fit_ground
 from pickapart.segmentation.heap import warm_heap
-from pickapart.segmentation.silhouettes import trace_silhouettes
-from pickapart.segmentation.threshold import fit_two_classes
+from pickapart.segmentation.parts.edges import trace_edges, warm_edges
+from pickapart.segmentation.parts.ground import Ground, fit_ground
+from pickapart.segmentation.parts.silhouettes import trace_silhouettes
+from pickapart.segmentation.parts.threshold import fit_two_classes
 
 MOST_POINTS = 1_000_000
 """Edge points in a frame. A full 20-megapixel frame of parts has a fifth of that."""

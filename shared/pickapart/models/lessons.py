@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pickapart.images.decoding import decode_pages
-from pickapart.images.models import Crop, encode_model
+from pickapart.models.files import Crop, encode_model
 from pickapart.records.errors import FrameError, UsageError
 
 UNITS_MM = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "inch": 25.4, "inches": 25.4, "ft": 304.8}

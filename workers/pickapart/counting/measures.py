@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pickapart.counting.statistics import DiameterSums, OrientationSums, binned
 from pickapart.records.fibers import Fiber
-from pickapart.reports.counting.statistics import DiameterSums, OrientationSums, binned
 
 MAX_DOTS = 3000  # in a plot of length against diameter
 

@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from pickapart.segmentation.network import BEARINGS, CELL_PX, CLEAR
+from pickapart.segmentation.fibers.network import BEARINGS, CELL_PX, CLEAR
 
 VOTE_CHANNELS = (CLEAR + 1) * BEARINGS
 PRIOR_LOG_ODDS = -4.5  # about one cell and bearing in a hundred holds a fiber

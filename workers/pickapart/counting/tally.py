@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from pickapart.reports.counting.corrections import Change, Corrections, apply_corrections
-from pickapart.reports.counting.gathering import Gathering
-from pickapart.reports.counting.rules import Rules
-from pickapart.reports.counting.samples import CountedField, Sample, count_field
-from pickapart.reports.counting.sampling import Sampling
+from pickapart.counting.corrections import Change, Corrections, apply_corrections
+from pickapart.counting.gathering import Gathering
+from pickapart.counting.rules import Rules
+from pickapart.counting.samples import CountedField, Sample, count_field
+from pickapart.counting.sampling import Sampling
 
 FieldHook = Callable[[CountedField], object]
 

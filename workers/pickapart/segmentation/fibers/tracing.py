@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pickapart.kernels.lean import entry, inner
-from pickapart.segmentation.network import CELL_PX, cells_across
+from pickapart.segmentation.fibers.network import CELL_PX, cells_across
 
 X, Y, WIDTH, STRENGTH, CHANCE, HEADING, TAKEN = range(7)
 """A station's columns. The walker alone needs the last three: the best agreeing vote's chance, the direction, and the

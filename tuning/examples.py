@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from fields import FIELD_PX, mistreat, random_specimen
 
-from pickapart.segmentation.network import (
+from pickapart.segmentation.fibers.network import (
     BEARING_STEP,
     BEARINGS,
     CELL_PX,

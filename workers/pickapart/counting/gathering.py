@@ -8,9 +8,9 @@ from typing import Self
 
 import msgspec
 
+from pickapart.counting.fields import Field, code_of, folder_of, is_from_file, name_samples, slim
 from pickapart.images.files import name_order
 from pickapart.records.result import Result
-from pickapart.reports.counting.fields import Field, code_of, folder_of, is_from_file, name_samples, slim
 
 # A file that was only touched is analysed again, to the same code, and takes its own place.
 _SCHEMA = """

@@ -7,12 +7,12 @@ from dataclasses import field as default
 from functools import cached_property
 from typing import NamedTuple
 
+from pickapart.counting.fields import Field
+from pickapart.counting.figures import figure, halves
+from pickapart.counting.measures import Measured, Measures
+from pickapart.counting.rules import DOUBTFUL_CONFIDENCE, Rules, Verdict, judge
+from pickapart.counting.statistics import Diameters, Estimate, Orientation, poisson_estimate
 from pickapart.records.fibers import Fiber
-from pickapart.reports.counting.fields import Field
-from pickapart.reports.counting.figures import figure, halves
-from pickapart.reports.counting.measures import Measured, Measures
-from pickapart.reports.counting.rules import DOUBTFUL_CONFIDENCE, Rules, Verdict, judge
-from pickapart.reports.counting.statistics import Diameters, Estimate, Orientation, poisson_estimate
 
 NOTABLE_LOSS = 0.01
 COARSE_PIXEL_UM = 0.25  # a fiber of 0.2 µm fills less than a larger pixel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pickapart.reports.counting.statistics import Estimate
+from pickapart.counting.statistics import Estimate
 
 
 def figure(value: float | None, digits: int = 3) -> str:

@@ -2,7 +2,7 @@
 
 The frame is cut into cells of 4×4 pixels, and the half circle into six bearings. For each cell and bearing the
 network says whether a centre line passes, and if so where, in which direction and how wide: a vote. Fibers that cross
-fall into different bearings, so both carry on through the crossing. training/ makes the weights.
+fall into different bearings, so both carry on through the crossing. tuning/ makes the weights.
 """
 
 import math

@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pickapart.counting.fields import Field
+from pickapart.counting.statistics import OrientationSums
 from pickapart.geometry.curves import curve_length, distance_to_curve, resample
 from pickapart.images.units import parse_length, split_quantity
 from pickapart.records.errors import UsageError
 from pickapart.records.fibers import Fiber
-from pickapart.reports.counting.fields import Field
-from pickapart.reports.counting.statistics import OrientationSums
 
 CORRECTIONS_VERSION = 1
 MAX_BYTES = 1_000_000

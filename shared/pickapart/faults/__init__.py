@@ -1,0 +1,1 @@
+"""What a process does about faults of Redis and of the disk."""

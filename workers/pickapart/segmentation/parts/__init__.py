@@ -1,0 +1,1 @@
+"""The first stage for parts: edges, and where the ground shows."""
