@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from pickapart.records.frame import Region
+from pickapart.records.frame import Region, Ring
 
 
 class Fiber(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,6 +28,14 @@ class FiberFindings(msgspec.Struct, frozen=True, kw_only=True):
     region: Region
     crowded: bool = False
     """Whether the field is too crowded to count. `fibers` then holds visible stretches, not whole fibers."""
+    unreliable: bool = False
+    """Whether so much is `unexplained` that the field gives no count until it is reviewed."""
+    unexplained: list[Ring] = []
+    """Where lines show that no find accounts for."""
+    candidates: list[Fiber] = []
+    """What was traced but is too unlikely to be a fiber, the likeliest first. None of it is counted."""
+    excluded: list[Ring] = []
+    """What of `region` is not the specimen: the places inside an odd number of these."""
 
     def __iter__(self) -> Iterator[Fiber]:
         return iter(self.fibers)

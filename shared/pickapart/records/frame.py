@@ -6,6 +6,8 @@ import msgspec
 
 Region = tuple[int, int, int, int]
 """x, y, width and height, in pixels."""
+Ring = list[tuple[float, float]]
+"""The corners of a closed outline, in the frame's pixels."""
 
 
 class Frame(msgspec.Struct, frozen=True, kw_only=True):

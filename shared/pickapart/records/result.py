@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from pickapart.records.fibers import Fiber
-from pickapart.records.frame import Frame
+from pickapart.records.frame import Frame, Ring
 from pickapart.records.parts import Part, Unknown
 
 RESULT_VERSION = 1
@@ -24,6 +24,10 @@ class Result(Frame, frozen=True, kw_only=True):
     cut_short: bool | None = None
     fibers: list[Fiber] | None = None
     crowded: bool | None = None
+    unreliable: bool | None = None
+    unexplained: list[Ring] | None = None
+    candidates: list[Fiber] | None = None
+    excluded: list[Ring] | None = None
 
 
 def result_of(frame: Frame, status: Status, **fields: Any) -> Result:

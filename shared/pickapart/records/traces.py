@@ -3,7 +3,7 @@
 import msgspec
 import numpy as np
 
-from pickapart.records.frame import Region
+from pickapart.records.frame import Region, Ring
 
 
 class Traces(msgspec.Struct, frozen=True, kw_only=True, tag=True):
@@ -11,6 +11,8 @@ class Traces(msgspec.Struct, frozen=True, kw_only=True, tag=True):
 
     region: Region
     """The part of the frame that was traced. Places are relative to its corner."""
+    excluded: list[Ring] = []
+    """What of the region is not the specimen, in the frame's pixels."""
     stations: np.ndarray
     """(n, 4) float32: x, y, width in pixels, and strength, from 0 where a fiber is covered or doubtful to 1."""
     starts: np.ndarray

@@ -25,7 +25,9 @@ LINE_TOLERANCE_PX = 0.1
 """How far a reported centre line may lie from the measured one, for the sake of fewer points."""
 
 
-def find_fibers(image: np.ndarray, pixel_size_um: float | None = None, region: Region | None = None) -> FiberFindings:
+def find_fibers(
+    image: np.ndarray, pixel_size_um: float | None = None, region: Region | None = None, mask: np.ndarray | None = None
+) -> FiberFindings:
     """The fibers of a grey or RGB micrograph, bright or dark, from 1.5 to 80 px wide.
 
     With no `region`, any data bar is found and left out. Positions are in the whole image's pixels, whose centres are
@@ -36,7 +38,7 @@ def find_fibers(image: np.ndarray, pixel_size_um: float | None = None, region: R
     [2]
     """
     pixels = as_grey(image)
-    return separate_fibers(pixels, trace_field(pixels, region), pixel_size_um)
+    return separate_fibers(pixels, trace_field(pixels, region, mask), pixel_size_um)
 
 
 def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | None = None) -> FiberFindings:

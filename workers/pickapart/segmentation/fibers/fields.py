@@ -11,7 +11,7 @@ from pickapart.segmentation.heap import warm_heap
 from pickapart.segmentation.parts.edges import measure_noise
 
 
-def trace_field(pixels: np.ndarray, region: Region | None = None) -> Traces:
+def trace_field(pixels: np.ndarray, region: Region | None = None, mask: np.ndarray | None = None) -> Traces:
     """Rough centre lines with widths, for 8- or 16-bit grey pixels. A line may stop short, or stray at a crossing.
 
     With no `region`, the field is the frame less any data bar or burnt-in text.
