@@ -1,17 +1,16 @@
-"""The network: a U-shaped stack of convolutions over cells, sized to run at about 2,300 multiplications a pixel."""
+"""The network: a U-shaped stack of convolutions over cells, sized to run at about 2,500 multiplications a pixel."""
 
 import torch
 from torch import nn
 
-from pickapart.segmentation.fibers.network import BEARINGS, CELL_PX, CLEAR
+from pickapart.segmentation.fibers.network import BEARINGS, CELL_PX, END
 
-VOTE_CHANNELS = (CLEAR + 1) * BEARINGS
 PRIOR_LOG_ODDS = -4.5  # about one cell and bearing in a hundred holds a fiber
 
 
 def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
 class Residual(nn.Sequential):
@@ -28,15 +27,15 @@ class Network(nn.Module):
         self.down8 = nn.Sequential(layer(32, 48, stride=2), Residual(layer(48, 48)))
         self.down16 = nn.Sequential(layer(48, 64, stride=2), Residual(layer(64, 64)))
         self.down32 = nn.Sequential(layer(64, 64, stride=2), Residual(layer(64, 64), layer(64, 64)))
-        self.up16 = Residual(layer(64, 64))
+        self.up16 = Residual(layer(64, 64), layer(64, 64))
         self.lift16 = nn.Conv2d(64, 48, 1)
         self.up8 = layer(48, 32)
         self.up4 = nn.Sequential(layer(32, 32), layer(32, 48, size=1))
         self.enlarge = nn.Upsample(scale_factor=2)
-        self.head = nn.Conv2d(48, 32, 1)
+        self.head = nn.Conv2d(48, END + 1, 1)
         with torch.no_grad():
             self.head.weight *= 0.2
-            self.head.bias[:BEARINGS] = PRIOR_LOG_ODDS
+            self.head.bias[:BEARINGS] = self.head.bias[END] = PRIOR_LOG_ODDS
 
     def forward(self, cells: torch.Tensor) -> torch.Tensor:
         at4 = self.down4(cells)

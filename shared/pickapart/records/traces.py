@@ -6,16 +6,24 @@ import numpy as np
 from pickapart.records.frame import Region, Ring
 
 
-class Traces(msgspec.Struct, frozen=True, kw_only=True, tag=True):
-    """Rough centre lines, end to end in one array. Line k is `stations[starts[k] : starts[k + 1]]`."""
+class Lines(msgspec.Struct, frozen=True, kw_only=True):
+    """The rough centre lines of one level of the pyramid. Line k is `stations[starts[k] : starts[k + 1]]`."""
 
+    zoom: int
+    """The side of the level's pixels, in the frame's."""
+    stations: np.ndarray
+    """(n, 7) float32: x, y and width in the level's pixels; the strength, which is the chance that a fiber shows there
+    uncovered; and the chances that one runs there, that it is brighter than the ground, and that it ends."""
+    starts: np.ndarray
+    """(lines + 1,) int32."""
+    noise: float
+    """The level's noise, as a standard deviation in grey levels."""
+
+
+class Traces(msgspec.Struct, frozen=True, kw_only=True, tag=True):
     region: Region
     """The part of the frame that was traced. Places are relative to its corner."""
     excluded: list[Ring] = []
     """What of the region is not the specimen, in the frame's pixels."""
-    stations: np.ndarray
-    """(n, 4) float32: x, y, width in pixels, and strength, from 0 where a fiber is covered or doubtful to 1."""
-    starts: np.ndarray
-    """(lines + 1,) int32."""
-    noise: float
-    """The frame's noise, as a standard deviation in grey levels."""
+    levels: list[Lines]
+    """The finest first."""

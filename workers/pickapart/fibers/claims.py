@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from pickapart.fibers.runs import STRENGTH, X, Y, heading_at, helper
+from pickapart.fibers.runs import STRENGTH, X, Y, heading_at
+from pickapart.kernels.lean import entry
 
 DIRECTIONS = 16
 
@@ -17,7 +18,7 @@ def no_claims(image: np.ndarray) -> np.ndarray:
     return np.zeros((image.shape[0] // 2 + 1, image.shape[1] // 2 + 1), np.uint16)
 
 
-@helper
+@entry
 def claim(claims: np.ndarray, run: np.ndarray, width: float) -> None:
     """Claim a band along a resampled run, for its own direction and the two next to it."""
     half = int(width / 2 + 0.5)
@@ -31,14 +32,14 @@ def claim(claims: np.ndarray, run: np.ndarray, width: float) -> None:
                 claims[row, column] |= bits
 
 
-@helper
+@entry
 def is_claimed(claims: np.ndarray, x: float, y: float, along_x: float, along_y: float) -> bool:
     column = min(max(int(x + 0.5) // 2, 0), claims.shape[1] - 1)
     row = min(max(int(y + 0.5) // 2, 0), claims.shape[0] - 1)
     return claims[row, column] != 0 and claims[row, column] >> _direction(along_x, along_y) & 1 != 0
 
 
-@helper
+@entry
 def claimed_share(claims: np.ndarray, run: np.ndarray) -> float:
     """The share of a run that lies on claims. Inferred stations count for a tenth."""
     taken = total = 0.0
@@ -50,6 +51,6 @@ def claimed_share(claims: np.ndarray, run: np.ndarray) -> float:
     return taken / total
 
 
-@helper
+@entry
 def _direction(along_x: float, along_y: float) -> int:
     return int(DIRECTIONS * (math.atan2(along_y, along_x) / math.pi + 1) + 0.5) % DIRECTIONS

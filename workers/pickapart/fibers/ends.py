@@ -5,14 +5,16 @@ loses a little under cover, and loses fast on bare ground. The fiber reaches as 
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pickapart.fibers.claims import is_claimed
 from pickapart.fibers.greys import body_at, greys_aside, is_inside
-from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, helper
-from pickapart.fibers.tips import Tip, contrast_of, tips_of
+from pickapart.fibers.runs import COLUMNS, STEP, STRENGTH, WIDTH, X, Y, heading_at
+from pickapart.fibers.tips import TIP, Tip, contrast_of, describe_tips, end_chance
 from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry
 
 FARTHEST_PX = 170
 PATIENCE = 3.5
@@ -26,34 +28,65 @@ STEERING = 0.3
 HIDDEN_PX = 5.0
 """A hidden end is put halfway through its cover, but no further in than this and half a width."""
 FOLLOWED_STRENGTH = 0.1
+SURE_END = 0.4
+P = [0.4]
+"""Where the network gives an end this chance, the pixels only refine it, by at most SLACK_PX and a third of a width."""
+SLACK_PX = 3.0
+LEAST_LOOP_WIDTHS = 6.0
+"""A smaller loop would leave no hole."""
+LOOP_GAP_PX, LOOP_OVERLAP_PX = 14.0, 50.0
+"""By how much a line traced round a loop may stop short of its start, or pass it."""
 
 
-def with_ends(image: np.ndarray, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, int]:
-    """The run carried on to the fiber's ends, and how many of those lie in the field.
+class Ends(NamedTuple):
+    in_field: int
+    first: float
+    """The network's chance that the fiber ends where its line does; 1 if it leaves the field."""
+    last: float
+
+
+def with_ends(image: np.ndarray, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, Ends]:
+    """The run carried on to the fiber's ends. A closed loop counts as having both in the field.
 
     `others` are the claims of long runs. The edges seen on those are another fiber's, and gain nothing.
     """
+    if stations := _once_round(run):
+        return np.concatenate([run[:stations], run[:1]]), Ends(2, 1.0, 1.0)
     cut = min(2 + int(run[0, WIDTH] / 8), len(run) // 4)  # a run is least sure at its ends, and may overshoot
-    run = run[cut : len(run) - cut]
-    tips = tips_of(image, [run])
-    (head, head_inside), (tail, tail_inside) = (_follow(image, others, tips, end, STEP * cut) for end in range(2))
-    return np.concatenate([head[::-1], run[1:-1], tail]), head_inside + tail_inside
+    kept, tips = run[cut : len(run) - cut], np.empty(2, TIP)
+    describe_tips(image, kept, tips)
+    chances = end_chance(run, 0), end_chance(run, 1)
+    (head, head_inside), (tail, tail_inside) = (
+        _follow(image, others, tips, end, STEP * cut, chances[end] > P[0]) for end in range(2)
+    )
+    ends = Ends(head_inside + tail_inside, chances[0] if head_inside else 1.0, chances[1] if tail_inside else 1.0)
+    return np.concatenate([head[::-1], kept[1:-1], tail]), ends
 
 
-def ends_clear_of_border(image: np.ndarray, run: np.ndarray) -> int:
-    """How many ends of a run are more than its width from the border."""
-    rows, columns = image.shape
-    ends = run[0].tolist(), run[-1].tolist()
-    return sum(min(x, y, columns - 1 - x, rows - 1 - y) > width for x, y, width, _ in ends)
+@entry
+def _once_round(run: np.ndarray) -> int:
+    """The stations of one turn if the run closes on itself, else 0."""
+    last, width = len(run) - 1, run[len(run) // 2, WIDTH]
+    start_x, start_y = heading_at(run, 0)
+    for at in range(int(LEAST_LOOP_WIDTHS * (width + 2) / STEP), len(run)):
+        along_x, along_y = heading_at(run, at)
+        to_x, to_y = run[0, X] - run[at, X], run[0, Y] - run[at, Y]
+        ahead, aside = to_x * along_x + to_y * along_y, to_y * along_x - to_x * along_y
+        in_line = along_x * start_x + along_y * start_y > 0.6 and abs(aside) < 1.5 + 0.3 * (width + abs(ahead))
+        if in_line and 0 <= ahead < (LOOP_GAP_PX if at == last else 1.5 * STEP):
+            open_ended = min(end_chance(run, 0), end_chance(run, 1)) > SURE_END and at == last
+            return 0 if open_ended or STEP * (last - at) > LOOP_OVERLAP_PX else at + 1
+    return 0
 
 
 @kernel
 def _follow(
-    image: np.ndarray, others: np.ndarray, tips: np.ndarray, end: int, known_px: float
+    image: np.ndarray, others: np.ndarray, tips: np.ndarray, end: int, known_px: float, sure: bool
 ) -> tuple[np.ndarray, bool]:
     """The stations from a tip to the end, and whether that is in the field. The fiber was traced for `known_px`."""
     tip = tips[end]
-    path = np.empty((int(FARTHEST_PX + 4 * tip.width), 4))
+    slack = SLACK_PX + tip.width / 3
+    path = np.zeros((int(known_px + 3 * slack + 3 if sure else FARTHEST_PX + 4 * tip.width), COLUMNS))
     x, y, heading = tip.x, tip.y, math.atan2(tip.along_y, tip.along_x)
     step = best = 0
     score, best_score, last_level = 0.0, 0.0, 1.0
@@ -77,7 +110,7 @@ def _follow(
             score, x, y, heading = score + gain, x - right * along_y, y + right * along_x, heading + 0.03 * right
         if score > best_score:
             best, best_score, bare = step, score, np.inf
-        elif score < best_score - PATIENCE:
+        elif score < best_score - PATIENCE and step > known_px:
             break
         x, y, heading, last_level = x + along_x, y + along_y, heading + tip.curvature * (step < 40), level
     leaves = not is_inside(image, x, y) and bare > step and step - best < 6 + 1.5 * tip.width
@@ -87,13 +120,15 @@ def _follow(
         stop = bare
     else:
         stop = best + min((min(bare, float(step)) - best) / 2, HIDDEN_PX + tip.width / 2)
+    if stop < known_px - slack or (sure and not leaves and stop > known_px + slack):
+        stop = min(known_px, float(step))  # the pixels contradict the network, which sees more of them
     last = min(math.ceil(stop), step)
     for column in range(2):
         path[last, column] += (last - stop) * (path[max(last - 1, 0), column] - path[last, column])
     return path[: last + 1], not leaves
 
 
-@helper
+@entry
 def _edges_seen(image: np.ndarray, tip: Tip, x: float, y: float, along_x: float, along_y: float) -> tuple[float, float]:
     """The gain at a place that is not bare, and how many pixels to steer to the right."""
     inner = greys_aside(image, x, y, along_x, along_y, max(tip.width / 2 - 1.5, 0.0))

@@ -1,47 +1,53 @@
-"""What holds for a whole field: which way its contrast goes, how regular its fibers are, and how crowded."""
+"""One level of a field's pyramid, and what holds for all the lines that were traced in it."""
 
+import functools
 from itertools import pairwise
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from pickapart.fibers.claims import claim, no_claims
-from pickapart.fibers.greys import brightness_of
-from pickapart.fibers.runs import STEP, WIDTH, resample, smoothed, width_of
-from pickapart.fibers.snapping import Snapped, roughness_of, snap
-from pickapart.records.traces import Traces
+from pickapart.fibers.runs import CHANCE, COLUMNS, LINE, STEP, WIDTH, bend_of, is_bright, resample, smoothed, width_of
+from pickapart.records.traces import Lines
 
 SMOOTHING = cv2.getGaussianKernel(5, 0.7, cv2.CV_32F)
-CROWDED_COVER = 0.3
-"""The fibers' area over the field's. Beyond this a fiber meets another about every five widths."""
-CROWDED_DENSITY = 0.028
-"""Their length over the field's area, in 1/px. Beyond this even the thinnest meets another about every 50 px."""
+WIDEST_PX, NARROWEST_COARSE_PX = 60.0, 7.0
+"""The widths, in its own pixels, that a level answers for. Fibers of 28 to 60 px are found on two, and one is kept."""
 
 
-class Field(NamedTuple):
-    image: np.ndarray
-    """Slightly smoothed float32 grey levels, negated if need be so that fibers are bright."""
-    noise: float
-    traced: np.ndarray
-    """The claims of the lines that segmentation traced."""
-    roughness: float
-    """The factor on tolerances: 1 for glass, and up to 3 for cotton."""
-    crowded: bool
+class Field:
+    def __init__(self, pixels: np.ndarray, traced: Lines) -> None:
+        self.zoom, self.noise = traced.zoom, traced.noise
+        self._pixels = pixels
+        self.lines = _lines_of(traced)
+        self.traced = no_claims(pixels)
+        """The claims of those lines."""
+        for line in self.lines:
+            claim(self.traced, line, 0.7 * width_of(line))
+        stations = np.concatenate([np.empty((0, COLUMNS)), *self.lines])
+        self.cover = float(STEP * stations[:, CHANCE] @ (stations[:, WIDTH] + 2) / pixels.size)
+        """The lines' area over the field's."""
+        weights = np.array([line[:, CHANCE].sum() for line in self.lines])
+        self.bend = float(weights @ [bend_of(line) for line in self.lines] / (weights.sum() + 1e-9))
+        """Their mean `bend_of`: near 0 for glass, and a few tenths for cotton."""
+
+    @functools.cached_property
+    def image(self) -> np.ndarray:
+        """Slightly smoothed float32 grey levels."""
+        return cv2.sepFilter2D(self._pixels, cv2.CV_32F, SMOOTHING, SMOOTHING)
+
+    @functools.cached_property
+    def negative(self) -> np.ndarray:
+        return -self.image
+
+    def showing(self, run: np.ndarray) -> np.ndarray:
+        """The one of `image` and `negative` in which this fiber is bright."""
+        return self.image if is_bright(run) else self.negative
 
 
-def survey(pixels: np.ndarray, traces: Traces) -> tuple[Field, list[Snapped]]:
-    """The field of these pixels, and its traced lines, of which there must be some."""
-    stations = traces.stations.astype(float)
-    runs = [smoothed(resample(stations[start:stop]), 3) for start, stop in pairwise(traces.starts.tolist())]
-    image = cv2.sepFilter2D(pixels, cv2.CV_32F, SMOOTHING, SMOOTHING)
-    if sum(brightness_of(image, run) for run in runs) < 0:
-        np.negative(image, out=image)
-    traced = no_claims(image)
-    for run in runs:
-        claim(traced, run, 0.7 * width_of(run))
-    lines = [snap(image, run, traces.noise) for run in runs]
-    widths = np.concatenate(runs)[:, WIDTH]
-    crowded = bool(max(widths.sum() / CROWDED_COVER, len(widths) / CROWDED_DENSITY) * STEP > image.size)
-    roughness = 1.0 if crowded else roughness_of(lines)  # in a mat, some line always goes on in about the right way
-    return Field(image, traces.noise, traced, roughness, crowded), lines
+def _lines_of(traced: Lines) -> list[np.ndarray]:
+    stations = np.empty((len(traced.stations), COLUMNS))
+    stations[:, :LINE], stations[:, LINE] = traced.stations, np.repeat(traced.starts[:-1], np.diff(traced.starts))
+    narrowest = NARROWEST_COARSE_PX * (traced.zoom > 1)
+    lines = (stations[start:stop] for start, stop in pairwise(traced.starts.tolist()))
+    return [smoothed(resample(line), 3) for line in lines if narrowest <= width_of(line) <= WIDEST_PX]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pickapart.fibers.runs import STRENGTH, WIDTH, X, Y, heading_at, helper
+from pickapart.kernels.lean import entry
 
 
-@helper
+@entry
 def grey_at(image: np.ndarray, x: float, y: float) -> float:
     """Bilinear. Beyond the border, the border's value."""
     x = (x if x < image.shape[1] - 1.001 else image.shape[1] - 1.001) if x > 0 else 0.0
@@ -18,12 +18,12 @@ def grey_at(image: np.ndarray, x: float, y: float) -> float:
     return upper + down * (lower - upper)
 
 
-@helper
+@entry
 def is_inside(image: np.ndarray, x: float, y: float) -> bool:
     return -0.5 <= x <= image.shape[1] - 0.5 and -0.5 <= y <= image.shape[0] - 0.5
 
 
-@helper
+@entry
 def greys_aside(
     image: np.ndarray, x: float, y: float, along_x: float, along_y: float, distance: float
 ) -> tuple[float, float]:
@@ -32,28 +32,16 @@ def greys_aside(
     return grey_at(image, x + right_x, y + right_y), grey_at(image, x - right_x, y - right_y)
 
 
-@helper
+@entry
 def body_at(image: np.ndarray, x: float, y: float, along_x: float, along_y: float, width: float) -> float:
     """The brightest of three places across a fiber, since its core or one side may be as dark as the ground."""
     right, left = greys_aside(image, x, y, along_x, along_y, width / 3)
     return max(grey_at(image, x, y), max(right, left))
 
 
-@helper
+@entry
 def flanks_at(
     image: np.ndarray, x: float, y: float, along_x: float, along_y: float, width: float
 ) -> tuple[float, float]:
     """The grey levels just clear of a fiber's two blurred edges."""
     return greys_aside(image, x, y, along_x, along_y, 0.55 * width + 2)
-
-
-@helper
-def brightness_of(image: np.ndarray, run: np.ndarray) -> float:
-    """By how much a run is brighter than its flanks, summed along it."""
-    total = 0.0
-    for at in range(0, len(run), 4):
-        along_x, along_y = heading_at(run, at)
-        inside = greys_aside(image, run[at, X], run[at, Y], along_x, along_y, 0.3 * run[at, WIDTH])
-        outside = flanks_at(image, run[at, X], run[at, Y], along_x, along_y, run[at, WIDTH])
-        total += run[at, STRENGTH] * (inside[0] + inside[1] - outside[0] - outside[1])
-    return total

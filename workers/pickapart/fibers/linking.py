@@ -1,40 +1,38 @@
 """Joins pieces end to end into fibers.
 
-Each round chooses all links together, but makes only the cheap ones. The longer runs that result know their
+Each round chooses all links together, but makes only the likely ones. The longer runs that result know their
 directions and widths better when the next round weighs the harder cases.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
-from pickapart.fibers.bundles import split_bundles
 from pickapart.fibers.field import Field
 from pickapart.fibers.links import propose_links
-from pickapart.fibers.runs import WIDTH, X, Y, helper, resample
+from pickapart.fibers.runs import COLUMNS, WIDTH, X, Y, resample
 from pickapart.fibers.tips import bridge, describe_tips, tips_of
+from pickapart.kernels.lean import entry
 
-LOOSE_ENDS = 8.0
-"""The cost of leaving two tips unlinked."""
-ROUNDS = (0.35, 0.45, 0.6, 0.8, 1, 1)
-"""The dearest link that each round makes, as a share of that."""
-SPLITTING_ROUNDS = 3
-"""Bundles are split after each of the first rounds, before they can be linked to one of their own strands."""
-CROWDED_LOOSE_ENDS = 3.5
-CROWDED_ROUNDS = (0.6, 1)
+ROUNDS = [3.0, 1.0, -0.3]
+"""The least log odds of a link that each round makes. The last is about even: a wrong link and a missed one both spoil
+two finds."""
 NONE = -1
 
+Weigh = Callable[[list[np.ndarray], np.ndarray, np.ndarray], np.ndarray]
+"""From the runs, some pairs of their tips and those pairs' signs, to the log odds that each pair is one fiber."""
 
-def link_runs(field: Field, runs: list[np.ndarray]) -> list[np.ndarray]:
-    loose_ends, rounds = (CROWDED_LOOSE_ENDS, CROWDED_ROUNDS) if field.crowded else (LOOSE_ENDS, ROUNDS)
-    tips, links = tips_of(field.image, runs), None
-    for number, share in enumerate(rounds):
+
+def link_runs(field: Field, runs: list[np.ndarray], weigh: Weigh) -> list[np.ndarray]:
+    tips, links = tips_of(field, runs), None
+    for least in ROUNDS:
         if links is None:
-            links = propose_links(field, tips, loose_ends)
-        if partners := choose_links(links, loose_ends, share * loose_ends):
-            (runs, tips), links = _join(field.image, runs, tips, partners), None
-        if number < SPLITTING_ROUNDS and not field.crowded:
-            strands = split_bundles(field.image, runs, tips)
-            if len(strands) > len(runs):
-                runs, tips, links = strands, tips_of(field.image, strands), None
+            pairs, signs = propose_links(field, tips)
+            costs = -weigh(runs, pairs, signs)
+            order = np.argsort(costs)[: np.count_nonzero(costs < -ROUNDS[-1])]
+            links = list(zip(*pairs[order].T.tolist(), costs[order].tolist(), strict=True))
+        if partners := choose_links(links, -ROUNDS[-1], -least):
+            (runs, tips), links = _join(field, runs, tips, partners), None
     return runs
 
 
@@ -64,7 +62,7 @@ def choose_links(links: list[tuple[int, int, float]], loose_ends: float, dearest
 
 
 def _join(
-    image: np.ndarray, runs: list[np.ndarray], tips: np.ndarray, partners: dict[int, int]
+    field: Field, runs: list[np.ndarray], tips: np.ndarray, partners: dict[int, int]
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """The runs and tips after linking. Tip t is on run t // 2, whose other tip is t ^ 1."""
     waiting = {tip // 2 for tip in partners}
@@ -82,11 +80,11 @@ def _join(
         if pieces:
             run = np.concatenate(pieces)
             joined.append(resample(run[: _drop_overlaps(run)]))
-            describe_tips(image, joined[-1], new_tips[len(joined) - 1])
+            describe_tips(field.showing(joined[-1]), joined[-1], new_tips[len(joined) - 1])
     return joined, new_tips[: len(joined)].ravel()
 
 
-@helper
+@entry
 def _drop_overlaps(run: np.ndarray) -> int:
     """Where joined pieces overlap, drop the second's stations until it is ahead. Returns how many stations are left."""
     count = 2
@@ -94,8 +92,8 @@ def _drop_overlaps(run: np.ndarray) -> int:
         last, back = count - 1, max(count - 4, 0)
         step_x, step_y = run[at, X] - run[last, X], run[at, Y] - run[last, Y]
         ahead = (run[last, X] - run[back, X]) * step_x + (run[last, Y] - run[back, Y]) * step_y > 0
-        if ahead or step_x**2 + step_y**2 > (12 + run[at, WIDTH]) ** 2:  # the far side of a hairpin is no overlap
-            for column in range(4):
+        if ahead or step_x**2 + step_y**2 > (24 + 2 * run[at, WIDTH]) ** 2:  # the far side of a hairpin is no overlap
+            for column in range(COLUMNS):
                 run[count, column] = run[at, column]
             count += 1
     return count

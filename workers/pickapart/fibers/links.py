@@ -1,123 +1,211 @@
-"""What it costs to take two tips for the same fiber. Costs are roughly minus the log of a likelihood."""
+"""The pairs of tips that might be one fiber, and the signs by which a judge decides whether they are."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from pickapart.fibers.claims import claimed_share
+from pickapart.fibers.claims import is_claimed
 from pickapart.fibers.field import Field
 from pickapart.fibers.greys import body_at, is_inside
-from pickapart.fibers.runs import STEP, WIDTH, X, Y, helper
-from pickapart.fibers.tips import Tip, bridge, contrast_of
-from pickapart.kernels import kernel
+from pickapart.fibers.runs import STEP
+from pickapart.fibers.tips import Tip, bridge_at, contrast_of, gap_between
+from pickapart.kernels.lean import entry, inner
 
-# What one fiber does by itself, at a roughness of 1.
-PLACE_PX = 0.25  # the doubt in a tip's place, with a fiftieth of its width
-BEND = 0.0021  # the change of curvature across a gap, in radians a pixel
-WIDTH_CHANGE = 0.035  # the log of the ratio of two widths
-MOST_TURN = 2.4  # radians: a hairpin
-
-# The weights of the costs.
-SHAPE_COST, WIDTH_COST = 4.2, 2.5  # for the log of a misfit's square, where that is large
-TURN_COST = 0.5  # for a radian squared, however well the curvature explains it
-VAGUENESS_COST = 0.25  # for the log of the spread of what would have fitted: a loose fit is likely by chance
-GAP_COST = 0.13  # for each width of the gap
-LEAP_COST = 0.7  # for a gap as long as the shorter run
-BARE_COST = 0.42  # for a pixel of bare ground under a fiber 8 px wide
-TRACED_GAIN = 0.7  # for a gap that the network saw through
+PLACE_PX = 0.25
+"""The doubt in the place of a glass fiber's tip, with a fiftieth of its width."""
+BEND = 0.0021
+"""The change of such a fiber's curvature across a gap, in radians a pixel."""
+ROUGHNESS = 3.0
+"""Cotton is about so many times less regular."""
+MOST_TURN = 2.4
+"""Radians: a hairpin."""
+GAP_SAMPLES = 12
 
 
-def propose_links(field: Field, tips: np.ndarray, limit: float) -> list[tuple[int, int, float]]:
-    """Every pair of tips that costs less than `limit`, with its cost, the cheapest first."""
-    by_row, count, links = np.argsort(tips["y"]), 2 * len(tips), np.empty((0, 3))
-    while count > len(links):
-        links = np.empty((count, 3))
-        count = _propose(field.image, field.traced, field.roughness, tips, by_row, limit, links)
-    return [(int(first), int(second), cost) for first, second, cost in links[np.argsort(links[:count, 2])].tolist()]
+class LinkSigns(NamedTuple):
+    """Of each two, the first is for the shorter run. Sizes and misfits are logs."""
+
+    gap: float
+    overlap: float
+    aside: float
+    turn: float
+    smooth_misfit: float
+    """How far the tips are from lying on one arc, by the standard of glass."""
+    rough_misfit: float
+    width: float
+    width_change: float
+    width_spread: float
+    contrast_change: float
+    grey_change: float
+    other_sign: float
+    """Whether one is brighter than the ground and the other darker."""
+    same_line: float
+    traced: float
+    """The share of the gap that the network saw through."""
+    bare: float
+    """The share that shows bare ground."""
+    barest: float
+    covered: float
+    """The share that is brighter than the fiber."""
+    short_length: float
+    long_length: float
+    short_end: float
+    """The network's chance that the fiber ends at the tip."""
+    long_end: float
+    short_chance: float
+    long_chance: float
+    scatter: float
+    curvature: float
+    plainness: float
+    """The contrast over the noise."""
+    field_bend: float
+    field_cover: float
 
 
-@kernel
-def _propose(
-    image: np.ndarray,
-    traced: np.ndarray,
-    roughness: float,
-    tips: np.ndarray,
-    by_row: np.ndarray,
-    limit: float,
-    links: np.ndarray,
-) -> int:
-    """Fill `links` as far as it goes, and return how many there are."""
-    count, gain = 0, TRACED_GAIN * roughness**1.4
+class Scene(NamedTuple):
+    """What a kernel needs of a `Field`."""
+
+    image: np.ndarray
+    negative: np.ndarray
+    traced: np.ndarray
+    noise: float
+    bend: float
+    cover: float
+
+
+def propose_links(field: Field, tips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 2) tips and (n, signs) `LinkSigns`."""
+    negative = field.image if tips["bright"].all() else field.negative
+    scene = Scene(field.image, negative, field.traced, field.noise, field.bend, field.cover)
+    by_row, count, pairs = np.argsort(tips["y"]), 8 * len(tips), np.empty((0, 2), np.int64)
+    while count > len(pairs):
+        pairs = np.empty((count, 2), np.int64)
+        count = _pair(tips, by_row, pairs)
+    signs = np.empty((count, len(LinkSigns._fields)))
+    _describe(scene, tips, pairs, signs)
+    return pairs[:count], signs
+
+
+@entry
+def _pair(tips: np.ndarray, by_row: np.ndarray, pairs: np.ndarray) -> int:
+    """Fill `pairs` as far as it goes, the shorter run first, and return how many there are."""
+    count = 0
     for rank in range(len(by_row)):
         first = by_row[rank]
-        one = tips[first]
-        reach = _reach(one)
+        one, reach = tips[first], _reach(tips[first])
         for later in range(rank + 1, len(by_row)):
             second = by_row[later]
             other = tips[second]
             if other.y - one.y > reach:
                 break
-            if (other.x - one.x) ** 2 + (other.y - one.y) ** 2 > min(reach, _reach(other)) ** 2:
-                continue
-            cost = _misfit(one, other, roughness, limit + gain) if first // 2 != second // 2 else np.inf
-            if cost >= limit + gain:
-                continue
-            stations = bridge(tips, first, second)
-            seen = claimed_share(traced, stations) if len(stations) > 1 else 1.0
-            cost += _bareness(image, one, other, stations) * (1 - 0.7 * seen) - gain * seen**2
-            if cost < limit:
-                if count < len(links):
-                    links[count, 0], links[count, 1], links[count, 2] = first, second, cost
+            near = (other.x - one.x) ** 2 + (other.y - one.y) ** 2 <= min(reach, _reach(other)) ** 2
+            if near and first // 2 != second // 2 and _face(one, other):
+                if count < len(pairs):
+                    pairs[count, 0], pairs[count, 1] = (first, second) if one.length < other.length else (second, first)
                 count += 1
     return count
 
 
-@helper
+@inner
 def _reach(tip: Tip) -> float:
     """The longest gap, in pixels: ten widths or so, and less for a short run, whose direction is vague."""
     return min(60 + 10 * tip.width, 20 + 4 * tip.width + 3 * tip.length)
 
 
-@helper
-def _misfit(one: Tip, other: Tip, roughness: float, limit: float) -> float:
-    """The cost that follows from the tips alone. The tails are heavy, since real fibers do kink and swell."""
+@inner
+def _face(one: Tip, other: Tip) -> bool:
+    """Whether any fiber could lead from one to the other. Only across a short gap may it turn sharply."""
+    gap, aside, turn = _chord(one, other)
+    width = (one.width + other.width) / 2
+    if abs(turn) > min(MOST_TURN, 0.6 + 5 * (width + 6) / max(gap, 1.0)):
+        return False
+    overlaps = gap < -min(20 + 2 * width, 0.8 * min(one.length, other.length))
+    return not overlaps and abs(aside) < 5 + width + 0.3 * min(abs(gap), 40 + 2 * width)
+
+
+@inner
+def _chord(one: Tip, other: Tip) -> tuple[float, float, float]:
+    """The way between two tips, along and across the bisector of their directions, and the turn. On one circle
+    nothing is across."""
     middle_x, middle_y = one.along_x - other.along_x, one.along_y - other.along_y
-    size = math.sqrt(middle_x**2 + middle_y**2)
-    if size < 2 * math.cos(MOST_TURN / 2):
-        return np.inf
-    # On one circle, the chord between the tips would bisect their directions.
+    size = math.sqrt(middle_x**2 + middle_y**2) + 1e-9
     gap = ((other.x - one.x) * middle_x + (other.y - one.y) * middle_y) / size
     aside = ((other.y - one.y) * middle_x - (other.x - one.x) * middle_y) / size
-    width, shorter = (one.width + other.width) / 2, min(one.length, other.length)
-    if gap < -min(8 + width, 0.7 * shorter) or abs(aside) > (3 + 0.6 * width + 0.3 * abs(gap)) * roughness:
-        return np.inf
-    gap = max(gap, 0.0)
-    turn = 2 * math.atan2(one.along_x * middle_y - one.along_y * middle_x, size * size / 2)
-    cost = TURN_COST * turn**2 / math.sqrt(roughness) + GAP_COST * gap / (width + 6) + LEAP_COST * gap / (shorter + 4)
-    if cost > limit:
-        return cost
+    return gap, aside, 2 * math.atan2(one.along_x * middle_y - one.along_y * middle_x, size * size / 2)
+
+
+@entry
+def _describe(scene: Scene, tips: np.ndarray, pairs: np.ndarray, signs: np.ndarray) -> None:
+    for pair in range(len(signs)):
+        for column, sign in enumerate(_signs(scene, tips[pairs[pair, 0]], tips[pairs[pair, 1]])):
+            signs[pair, column] = sign
+
+
+@inner
+def _signs(scene: Scene, short: Tip, long: Tip) -> LinkSigns:
+    gap, aside, turn = _chord(short, long)
+    width, contrast = (short.width + long.width) / 2, max(contrast_of(short), contrast_of(long))
+    traced, bare, barest, covered = _read_gap(scene, short, long)
+    alike = short.bright == long.bright
+    return LinkSigns(
+        gap=math.log(max(gap, 0.0) + 3),
+        overlap=math.log(1 - min(gap, 0.0) / 4),
+        aside=math.log(0.1 + abs(aside) / (width + 2)),
+        turn=math.log(0.1 + abs(turn)),
+        smooth_misfit=math.log(1 + _misfit(short, long, 1.0)),
+        rough_misfit=math.log(1 + _misfit(short, long, ROUGHNESS)),
+        width=math.log(width),
+        width_change=math.log(0.03 + abs(math.log((short.width + 1) / (long.width + 1)))),
+        width_spread=math.log(0.02 + (short.spread + long.spread) / (width + 1)),
+        contrast_change=math.log(0.1 + min(abs(math.log(contrast_of(short) / contrast_of(long))), 3.0)),
+        grey_change=math.log(0.05 + min(abs(short.body - long.body) / contrast, 2.0)) * alike,
+        other_sign=1.0 - alike,
+        same_line=1.0 * (abs(short.line - long.line) < 0.01),
+        traced=traced,
+        bare=bare,
+        barest=barest,
+        covered=covered,
+        short_length=math.log(short.length + 2),
+        long_length=math.log(long.length + 2),
+        short_end=math.log(short.end + 0.02),
+        long_end=math.log(long.end + 0.02),
+        short_chance=short.chance,
+        long_chance=long.chance,
+        scatter=math.log(0.1 + short.scatter + long.scatter),
+        curvature=math.log(0.001 + abs(short.curvature) + abs(long.curvature)),
+        plainness=math.log(min(max(contrast / scene.noise, 0.5), 50.0)),
+        field_bend=math.log(scene.bend + 0.02),
+        field_cover=math.log(scene.cover + 0.05),
+    )
+
+
+@inner
+def _misfit(one: Tip, other: Tip, roughness: float) -> float:
+    """The squared departure from one arc, in standard deviations."""
+    gap, aside, turn = _chord(one, other)
+    gap, width = max(gap, 0.0), (one.width + other.width) / 2
     place, bend = (PLACE_PX + 0.02 * width) * roughness, BEND * roughness**1.4
     headings = (5 * place) ** 2 * (1 / (one.span + 2) ** 2 + 1 / (other.span + 2) ** 2)  # their variance
     curvature = (one.curvature * one.span - other.curvature * other.span) / (one.span + other.span)
     turn_variance = headings + (bend**2 + curvature**2 / 4) * (gap + width + 4) ** 2
     aside_variance = (2 * place) ** 2 + (one.width - other.width) ** 2 / 4
     aside_variance += headings * gap**2 / 4 + (bend * gap**2 / 12) ** 2
-    shape = (turn - curvature * gap) ** 2 / turn_variance + aside**2 / aside_variance
-    width_variance = (WIDTH_CHANGE * roughness**2) ** 2 + (0.7 * (one.spread + other.spread) / (width + 1)) ** 2
-    width_variance += (0.15 * width / (shorter + 4)) ** 2
-    widths = math.log((one.width + 1) / (other.width + 1)) ** 2 / width_variance
-    cost += SHAPE_COST * math.log(1 + shape / 4) + WIDTH_COST * math.log(1 + widths / 4)
-    cost += math.log(contrast_of(one) / contrast_of(other)) ** 2 / roughness
-    return cost + VAGUENESS_COST * math.log(turn_variance * aside_variance / (0.1 * place) ** 2)
+    return (turn - curvature * gap) ** 2 / turn_variance + aside**2 / aside_variance
 
 
-@helper
-def _bareness(image: np.ndarray, one: Tip, other: Tip, stations: np.ndarray) -> float:
-    """The cost of the ground that shows in a gap. A fiber may hide under anything but that."""
-    ground = min(one.ground, other.ground)
-    half_bright, bare = max(min(one.body, other.body) - ground, 1e-6) / 2, 0.0
-    for at in range(len(stations)):
-        x, y = stations[at, X], stations[at, Y]
-        body = body_at(image, x, y, one.along_x, one.along_y, stations[at, WIDTH])
-        bare += STEP * (min(max(1 - (body - ground) / half_bright, 0.0), 1.0) if is_inside(image, x, y) else 1.0)
-    return BARE_COST * bare * 32 / (16 + one.width + other.width)
+@inner
+def _read_gap(scene: Scene, short: Tip, long: Tip) -> tuple[float, float, float, float]:
+    """The signs `traced`, `bare`, `barest` and `covered`. A fiber may hide under anything but bare ground."""
+    image, alike = scene.image if long.bright else scene.negative, short.bright == long.bright
+    ground = min(short.ground, long.ground) if alike else long.ground
+    contrast = max((min(short.body, long.body) if alike else long.body) - ground, 1e-6)
+    count = min(int(gap_between(short, long) / STEP) + 1, GAP_SAMPLES)
+    traced = bare = barest = covered = 0.0
+    for sample in range(count):
+        x, y, along_x, along_y = bridge_at(short, long, (sample + 0.5) / count)
+        level = (body_at(image, x, y, along_x, along_y, min(short.width, long.width)) - ground) / contrast
+        lack = min(max(1.6 - 2 * level, 0.0), 1.0) if is_inside(image, x, y) else 1.0
+        traced += is_claimed(scene.traced, x, y, along_x, along_y)
+        bare, barest, covered = bare + lack, max(barest, lack), covered + min(max(level - 1, 0.0), 1.0)
+    return traced / count, bare / count, barest, covered / count

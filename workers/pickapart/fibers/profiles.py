@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pickapart.fibers.greys import body_at, flanks_at, grey_at, greys_aside
-from pickapart.fibers.runs import WIDTH, X, Y, heading_at, quantile, width_of
+from pickapart.fibers.greys import grey_at
+from pickapart.fibers.runs import X, Y, quantile, width_of
 from pickapart.fibers.sides import FALL, LEFT, PLACE, RIGHT, find_sides, outward
 from pickapart.kernels import kernel
 
@@ -94,33 +94,3 @@ def _read_stations(image: np.ndarray, run: np.ndarray, sides: np.ndarray, noise:
         readings[0, count], readings[1, count], readings[2, count], readings[3, count] = width, steepest, blur, rims
         count += 1
     return readings[:, :count]
-
-
-@kernel
-def step_across(image: np.ndarray, run: np.ndarray) -> float:
-    """By how much the ground on one side is brighter nearly all the way, over the run's height above the brighter side.
-
-    It is 0 for a fiber, whose halo and shadow stay close to it, and not for the bright edge of a plate or a grain.
-    """
-    count = (len(run) + 1) // 2
-    steps, heights = np.empty(2 * count), np.empty(count)
-    for at in range(0, len(run), 2):
-        along_x, along_y = heading_at(run, at)
-        x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
-        right, left = greys_aside(image, x, y, along_x, along_y, 0.7 * width + FOOT_PX)
-        far_right, far_left = greys_aside(image, x, y, along_x, along_y, 1.5 * width + 2 * FOOT_PX)
-        steps[at], steps[at + 1] = left - right, far_left - far_right
-        heights[at // 2] = body_at(image, x, y, along_x, along_y, width) - max(left, right)
-    return max(quantile(steps, 0.25), -quantile(steps, 0.75), 0.0) / max(quantile(heights, 0.6), 1e-6)
-
-
-@kernel
-def changes_sign(image: np.ndarray, run: np.ndarray) -> bool:
-    """Whether a quarter of a run is well darker than both its flanks, as in a chequered pattern and in no fiber."""
-    heights = np.empty((len(run) + 3) // 4)
-    for at in range(0, len(run), 4):
-        along_x, along_y = heading_at(run, at)
-        x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
-        right, left = flanks_at(image, x, y, along_x, along_y, width)
-        heights[at // 4] = body_at(image, x, y, along_x, along_y, width) - min(right, left)
-    return quantile(heights, 0.25) < -0.8 * quantile(heights, 0.75)

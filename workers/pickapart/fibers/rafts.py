@@ -11,15 +11,33 @@ No seam need show. The longest fiber gives the raft one smooth side, and from th
 
 import numpy as np
 
-from pickapart.fibers.bundles import NARROWEST_STRAND_PX
 from pickapart.fibers.claims import claim, claimed_share, is_claimed, no_claims
 from pickapart.fibers.field import Field
 from pickapart.fibers.greys import grey_at, is_inside
-from pickapart.fibers.runs import STEP, STRENGTH, WIDTH, X, Y, fit_arc, heading_at, helper, resample, smoothed, width_of
+from pickapart.fibers.runs import (
+    BRIGHT,
+    CHANCE,
+    COLUMNS,
+    END,
+    LINE,
+    STEP,
+    STRENGTH,
+    WIDTH,
+    X,
+    Y,
+    fit_arc,
+    heading_at,
+    is_bright,
+    resample,
+    smoothed,
+    width_of,
+)
 from pickapart.fibers.sides import find_edge
 from pickapart.fibers.tips import tips_of
 from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry
 
+NARROWEST_STRAND_PX = 3.5
 SEED_STATIONS = 6
 """A shorter piece does not know its direction well enough to start from."""
 ROOM = 400
@@ -51,21 +69,20 @@ LEAST_ASPECT = 2.0
 """A strand's length over its width, counted 6 px wider. Anything shorter may be a particle."""
 LEAST_SHOWN = 0.5
 """The share of a strand along which the raft's depth is that of a step."""
+RAFT_END = 0.3
 ON_RAFT = 0.5
 """A piece gives way to the strands if this share of it lies on them."""
 
 
 def with_rafts(field: Field, pieces: list[np.ndarray]) -> list[np.ndarray]:
     """The pieces, with those that lie on a raft replaced by its strands."""
-    if field.crowded:
-        return pieces
     followed, claims, strands = no_claims(field.image), no_claims(field.image), []
     seeds = [piece for piece in pieces if len(piece) >= SEED_STATIONS and width_of(piece) >= NARROWEST_STRAND_PX]
-    tips = tips_of(field.image, seeds)
+    tips = tips_of(field, seeds)
     grounds, bodies = (tips[grey].reshape(-1, 2).mean(axis=1).tolist() for grey in ("ground", "body"))
     rafts = [
         _strands(
-            _follow_side(field.image, followed, run, ground + SOLID * (body - ground), ground + BARE * (body - ground))
+            _follow_side(field.showing(seed), followed, run, ground + SOLID * (body - ground), ground + BARE * (body - ground))
         )
         for seed, ground, body in zip(seeds, grounds, bodies, strict=True)
         for run in (seed, seed[::-1].copy())
@@ -121,7 +138,7 @@ def _find_spans(depths: np.ndarray) -> np.ndarray:
     return spans[:found]
 
 
-@helper
+@entry
 def _level_near(depths: np.ndarray, depth: float) -> float:
     """The level of a step at about this depth, or 0."""
     for _ in range(2):  # the second time, about the mean of the first
@@ -138,7 +155,7 @@ def _level_near(depths: np.ndarray, depth: float) -> float:
     return depth if on >= SHARPNESS * (near - on) else 0.0
 
 
-@helper
+@entry
 def _longest_stretch(depths: np.ndarray, steps: np.ndarray, step: int, level: float) -> tuple[int, int, int]:
     """The start and stop of the best stretch that is nowhere shallower than a step, and its stations on steps."""
     best, start, shown, own, shallow = (0, 0, 0), 0, 0, 0, 0
@@ -153,7 +170,7 @@ def _longest_stretch(depths: np.ndarray, steps: np.ndarray, step: int, level: fl
     return best
 
 
-@helper
+@entry
 def _steps_down(steps: np.ndarray, step: int, start: int, stop: int) -> bool:
     """Whether a shallower step shows just beyond one end of a stretch."""
     for away in range(RISER_STATIONS):
@@ -168,7 +185,7 @@ def _follow_side(image: np.ndarray, followed: np.ndarray, run: np.ndarray, solid
 
     It is empty if that edge was `followed` before, or if the run is not solid all across, as a pair of rims is not.
     """
-    side = np.empty((len(run) + 2 * ROOM, 4))
+    side = np.empty((len(run) + 2 * ROOM, COLUMNS))
     first, last, hollow = ROOM, ROOM + len(run) - 1, 0
     for at in range(len(run)):
         along_x, along_y = heading_at(run, at)
@@ -184,6 +201,8 @@ def _follow_side(image: np.ndarray, followed: np.ndarray, run: np.ndarray, solid
     first = _extend(image, side, first + trim, last - trim, solid)
     last = _extend(image, side, last - trim, first, solid)
     side = side[first : last + 1]
+    side[:, CHANCE], side[:, BRIGHT] = run[:, CHANCE].mean(), is_bright(run)
+    side[:, END], side[:, LINE] = RAFT_END, run[0, LINE]
     for at in range(len(side)):
         along_x, along_y = heading_at(side, at)
         side[at, WIDTH] = side[at, STRENGTH] and _depth(image, side[at, X], side[at, Y], -along_y, along_x, solid, bare)
@@ -191,7 +210,7 @@ def _follow_side(image: np.ndarray, followed: np.ndarray, run: np.ndarray, solid
     return side
 
 
-@helper
+@entry
 def _extend(image: np.ndarray, side: np.ndarray, tip: int, far: int, level: float) -> int:
     """Add stations beyond `tip`, through any cover, until there is ground behind the side. Returns the last seen."""
     onward, at, bare = 1 if tip > far else -1, tip, 0
@@ -214,7 +233,7 @@ def _extend(image: np.ndarray, side: np.ndarray, tip: int, far: int, level: floa
     return tip
 
 
-@helper
+@entry
 def _depth(image: np.ndarray, x: float, y: float, in_x: float, in_y: float, solid: float, bare: float) -> float:
     """How far fiber reaches from an edge, or 0 unless bare ground lies beyond it."""
     before = 0.0

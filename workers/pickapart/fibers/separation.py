@@ -5,20 +5,20 @@ import math
 import cv2
 import numpy as np
 
-from pickapart.fibers.bundles import whole_bundles
 from pickapart.fibers.candidates import Candidate, candidates_of
-from pickapart.fibers.field import survey
-from pickapart.fibers.growth import grow_pieces
+from pickapart.fibers.field import Field
+from pickapart.fibers.judges import Judge, shipped
 from pickapart.fibers.linking import link_runs
 from pickapart.fibers.pieces import cut_into_pieces
 from pickapart.fibers.profiles import blur_of, diameter_of
 from pickapart.fibers.rafts import with_rafts
-from pickapart.fibers.vetting import vet
+from pickapart.fibers.vetting import Vetted, vet
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import Fiber, FiberFindings
 from pickapart.records.frame import Region
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
+from pickapart.segmentation.fibers.pyramid import pyramid
 
 SMALLEST_FIELD_PX = 8
 LINE_TOLERANCE_PX = 0.1
@@ -44,16 +44,41 @@ def find_fibers(
 def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | None = None) -> FiberFindings:
     """The second half of `find_fibers`: `pixels` is the whole grey frame, and `traces` its `trace_field`."""
     left, top, columns, rows = traces.region
-    if min(columns, rows) < SMALLEST_FIELD_PX or not len(traces.stations):
-        return FiberFindings(fibers=[], region=traces.region)
-    field, lines = survey(pixels[top : top + rows, left : left + columns], traces)
-    pieces = [piece for line in lines for piece in cut_into_pieces(field, line)]
-    pieces += [piece for line in lines for piece in whole_bundles(field, line)]
-    runs = link_runs(field, with_rafts(field, grow_pieces(field.image, pieces, field.noise)))
-    vetted = vet(field, candidates_of(field, runs))
-    blur = blur_of([candidate.profile for candidate, _ in vetted])
-    fibers = [_fiber(*each, blur, np.array([left, top]), pixel_size_um) for each in vetted]
-    return FiberFindings(fibers=fibers, region=traces.region, crowded=field.crowded)
+    levels = pyramid(pixels[top : top + rows, left : left + columns])
+    fields = fields_of(levels, traces)
+    judge = shipped("links")
+    candidates = [each for field in fields for each in link_candidates(field, judge)]
+    vetted = vet(levels[0][1], candidates, shipped("vetting"))
+    length = sum(each.real * each.candidate.length * each.candidate.field.zoom for each in vetted)
+    area = sum(each.real * each.candidate.length * each.candidate.profile.width * each.candidate.field.zoom**2 for each in vetted)
+    crowded = bool(max(area / 0.3, length / 0.028) > columns * rows and length > 8 * math.sqrt(columns * rows))
+    blur = blur_of([each.candidate.profile for each in vetted if each.real > 0.5])
+    fibers, rest = [], []
+    for each in vetted:
+        kept = each.real > P[1] if crowded else each.whole > P[0]
+        (fibers if kept else rest).append(_fiber(fields[0], each, blur, np.array([left, top]), pixel_size_um))
+    return FiberFindings(fibers=fibers, region=traces.region, crowded=crowded, candidates=rest)
+
+
+P = [0.4, 0.5, 0]
+
+
+def fields_of(levels, traces: Traces) -> list[Field]:
+    return [Field(level, lines) for (_, level), lines in zip(levels, traces.levels, strict=True)]
+
+
+def link_candidates(field: Field, judge: Judge) -> list[Candidate]:
+    pieces = pieces_of(field)
+    return candidates_of(field, link_runs(field, pieces, lambda _, __, signs: judge(signs)[:, 0])) if pieces else []
+
+
+def pieces_of(field: Field) -> list[np.ndarray]:
+    if not field.lines or min(field.image.shape) < SMALLEST_FIELD_PX:
+        return []
+    pieces = cut_into_pieces(field)
+    if P[2] and field.cover < 0.3:
+        pieces = with_rafts(field, pieces)
+    return pieces
 
 
 def warm_fibers() -> None:
@@ -64,19 +89,21 @@ def warm_fibers() -> None:
     find_fibers(image)
 
 
-def _fiber(candidate: Candidate, confidence: float, blur: float, corner: np.ndarray, scale: float | None) -> Fiber:
-    points = candidate.run[:, :2].astype(np.float32)
+def _fiber(finest: Field, vetted: Vetted, blur: float, corner: np.ndarray, scale: float | None) -> Fiber:
+    candidate, confidence = vetted.candidate, vetted.whole
+    zoom, profile = candidate.field.zoom, candidate.profile
+    points, length = vetted.run[:, :2].astype(np.float32), candidate.length * zoom
     line = cv2.approxPolyDP(points, LINE_TOLERANCE_PX, closed=False)[:, 0] + corner
     steps = np.diff(line, axis=0).view(complex)
     doubled = (steps * steps / np.abs(steps).clip(1e-9)).sum()  # so that opposite directions add up
-    diameter = diameter_of(candidate.profile, blur)
+    diameter = diameter_of(profile, blur) * zoom
     return Fiber(
         centerline=[(x, y) for x, y in line.round(2).tolist()],
-        length_px=candidate.length,
+        length_px=length,
         diameter_px=diameter,
-        length_um=scale and candidate.length * scale,
+        length_um=scale and length * scale,
         diameter_um=scale and diameter * scale,
         orientation_deg=round(math.degrees(-np.angle(doubled) / 2), 3) % 180,
-        ends_in_field=candidate.ends_in_field,
+        ends_in_field=candidate.ends.in_field,
         confidence=confidence,
     )

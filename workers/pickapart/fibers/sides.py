@@ -3,8 +3,9 @@
 import numpy as np
 
 from pickapart.fibers.greys import grey_at, is_inside
-from pickapart.fibers.runs import WIDTH, X, Y, heading_at, helper
+from pickapart.fibers.runs import WIDTH, X, Y, heading_at
 from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry
 
 PITCH = 0.5
 """Pixels between samples across a fiber."""
@@ -32,13 +33,13 @@ def find_sides(image: np.ndarray, run: np.ndarray) -> np.ndarray:
     return sides
 
 
-@helper
+@entry
 def outward(run: np.ndarray, at: int, side: int) -> tuple[float, float]:
     along_x, along_y = heading_at(run, at)
     return (-along_y, along_x) if side == RIGHT else (along_y, -along_x)
 
 
-@helper
+@entry
 def find_edge(
     image: np.ndarray, x: float, y: float, out_x: float, out_y: float, expected: float, slack: float
 ) -> tuple[float, float]:
@@ -58,7 +59,7 @@ def find_edge(
     return place, steepest
 
 
-@helper
+@entry
 def both_show(one: float, other: float, noise: float) -> bool:
     """Whether two falls are both edges of a fiber."""
     return min(one, other) > max(LEAST_FALL * noise, SHADOW_SHARE * max(one, other))

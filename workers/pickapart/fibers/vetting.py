@@ -1,71 +1,42 @@
-"""Judges how likely each candidate is to be one whole fiber, and drops the unlikely ones and the repeats."""
+"""Judges how likely each candidate is to be a fiber, and sorts out the unlikely ones and the repeats."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from pickapart.fibers.candidates import Candidate
 from pickapart.fibers.claims import claim, claimed_share, no_claims
-from pickapart.fibers.field import Field
-from pickapart.fibers.profiles import step_across
+from pickapart.fibers.judges import Judge
+from pickapart.fibers.runs import enlarged
+from pickapart.fibers.signs import signs_of
 
-
-class Doubts(NamedTuple):
-    """What speaks against a candidate. Each is 0 for a long, clean fiber like the others in a field of glass."""
-
-    hidden: float
-    """Minus the log of the share of its length that is plain to see."""
-    ragged: float
-    """The spread of its width, as a share."""
-    step: float
-    """How far the ground differs between its sides, as at the edge of a plate."""
-    short: float
-    """How far the log of its length in widths falls short. It counts for less if the border cuts it."""
-    faint: float
-    """How far the log of its edges' steepness falls short of the field's usual."""
-    rough: float
-    """The field's roughness above 1."""
-    thin: float
-    """That roughness times how far the log of its width falls short: among textile, hairlines are mostly stains."""
-
-
-CLEAN_LOG_ODDS = 5.0
-WEIGHTS = Doubts(hidden=3.2, ragged=2.8, step=5.0, short=6.4, faint=0.7, rough=0.7, thin=1.8)
-"""The log odds that each doubt takes off, by logistic regression on whether candidates matched a true fiber."""
-LEAST_CONFIDENCE = 0.4
-CROWDED_CONFIDENCE = 0.1
-"""A stretch is only measured, not counted, and most of any is hidden."""
 REPEAT_SHARE = 0.4
-"""A candidate repeats larger ones if this much of it lies on them, in their direction."""
+"""A candidate repeats likelier ones if this much of it lies on them, in their direction."""
+LEAST_CHANCE = 0.05
+"""A candidate that is less likely to lie on a fiber is not worth a reviewer's look."""
 
 
-def vet(field: Field, candidates: list[Candidate]) -> list[tuple[Candidate, float]]:
-    """The candidates that are kept, the largest first, each with its confidence."""
+class Vetted(NamedTuple):
+    candidate: Candidate
+    run: np.ndarray
+    """In the pixels of the finest level."""
+    whole: float
+    """The chance that it is one whole fiber."""
+    real: float
+    """The chance that it lies along a fiber, and has that fiber's width."""
+
+
+def vet(pixels: np.ndarray, candidates: list[Candidate], judge: Judge) -> list[Vetted]:
+    """The candidates of all levels without the repeats, the likeliest first."""
     if not candidates:
         return []
-    falls, shown = np.array([(each.profile.fall + 1e-3, each.shown) for each in candidates]).T
-    usual_fall = float(np.average(falls, weights=falls * shown))
-    least = CROWDED_CONFIDENCE if field.crowded else LEAST_CONFIDENCE
-    claims, kept = no_claims(field.image), []
-    for candidate in sorted(candidates, key=lambda each: each.shown * each.profile.width, reverse=True):
-        doubts = doubts_about(field, candidate, usual_fall)
-        confidence = 1 / (1 + math.exp(sum(a * b for a, b in zip(WEIGHTS, doubts, strict=True)) - CLEAN_LOG_ODDS))
-        if confidence >= least and claimed_share(claims, candidate.run) <= REPEAT_SHARE:
-            claim(claims, candidate.run, 0.8 * candidate.profile.width)
-            kept.append((candidate, confidence))
-    return kept
-
-
-def doubts_about(field: Field, candidate: Candidate, usual_fall: float) -> Doubts:
-    profile, rough = candidate.profile, field.roughness - 1
-    short = max(math.log(4.5 * (profile.width + 6) / candidate.length), 0)
-    return Doubts(
-        hidden=math.log(candidate.length / candidate.shown),
-        ragged=min(profile.spread / profile.width, 0.3),
-        step=min(step_across(field.image, candidate.run), 0.3),
-        short=short if candidate.ends_in_field == 2 else short / 4,
-        faint=max(math.log(0.75 * usual_fall / profile.fall), 0) if profile.seen else 0,
-        rough=rough,
-        thin=rough * max(math.log(6 / profile.width), 0),
-    )
+    whole, real = 1 / (1 + np.exp(-judge(signs_of(candidates)).clip(-30, 30).T))
+    lengths = np.array([each.length * each.field.zoom for each in candidates])
+    claims, vetted = no_claims(pixels), []
+    for index in np.argsort(-(whole + real / 2) * lengths**0.25).tolist():
+        candidate = candidates[index]
+        run = enlarged(candidate.run, candidate.field.zoom)
+        if real[index] >= LEAST_CHANCE and claimed_share(claims, run) <= REPEAT_SHARE:
+            claim(claims, run, 0.8 * candidate.profile.width * candidate.field.zoom)
+            vetted.append(Vetted(candidate, run, float(whole[index]), float(real[index])))
+    return vetted

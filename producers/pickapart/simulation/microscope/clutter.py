@@ -8,7 +8,7 @@ import numpy as np
 
 from pickapart.geometry.coverage import cover
 from pickapart.simulation.camera import smooth_noise
-from pickapart.simulation.microscope.chance import grain, log_uniform, wobble
+from pickapart.simulation.microscope.chance import grain, log_uniform, outline_of_grain, ring, wobble
 from pickapart.simulation.microscope.courses import Course, sleeves, walk, wander
 from pickapart.simulation.microscope.specimens import Specimen
 from pickapart.simulation.microscope.stage import NO_FIBER, Stage
@@ -53,10 +53,7 @@ def paint_particles(rng: np.random.Generator, stage: Stage, specimen: Specimen) 
 
 
 def paint_particle(rng: np.random.Generator, stage: Stage, place: np.ndarray, radius: float, contrast: float) -> None:
-    """A bead, a faceted grain or a ragged flake."""
-    corners, unevenness = [(24, 0.03), (int(rng.integers(5, 10)), 0.18), (40, 0.3)][rng.integers(3)]
-    outline = _ring(rng, corners, unevenness, period=max(corners / 12, 1)) * radius
-    blot = _blot(stage, place + outline, 8)
+    blot = _blot(stage, place + _turned(rng, outline_of_grain(rng)) * radius, 8)
     if blot is None:
         return
     core = float(np.clip(stage.core + rng.uniform(-0.1, 0.25), 0, 1))
@@ -79,16 +76,6 @@ def paint_particle(rng: np.random.Generator, stage: Stage, place: np.ndarray, ra
 
 def _how_many(rng: np.random.Generator, specimen: Specimen, per_megapixel: float) -> int:
     return int(rng.poisson(per_megapixel * specimen.size[0] * specimen.size[1] / 1e6))
-
-
-def _ring(rng: np.random.Generator, corners: int, unevenness: float, period: float) -> np.ndarray:
-    """A closed outline about the origin, of radius near 1 and at most twice as long as wide."""
-    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
-    bumps = wobble(rng, corners, period)
-    bumps -= (bumps[-1] - bumps[0]) * angles / (2 * np.pi)
-    ring = np.exp(unevenness * (bumps - bumps.mean()) + 1j * angles)
-    squeezed = ring.real + 1j * ring.imag * (1 - min(0.5, 3 * unevenness) * rng.random())
-    return _turned(rng, squeezed)
 
 
 def _turned(rng: np.random.Generator, points: np.ndarray) -> np.ndarray:
@@ -125,7 +112,7 @@ def _dots(rng: np.random.Generator, stage: Stage, count: int, radius: float, cha
 
 def _crater(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: float) -> None:
     """A bubble's hollow in the adhesive: a thin bright lip, sharp on one side and fading on the other."""
-    blot = _blot(stage, place + _ring(rng, 90, rng.uniform(0.02, 0.25), 14) * log_uniform(rng, 9, 110), 24)
+    blot = _blot(stage, place + _turned(rng, ring(rng, 90, rng.uniform(0.02, 0.25), 14)) * log_uniform(rng, 9, 110), 24)
     if blot is None:
         return
     depth = blot.inside * rng.choice([-1, 1])

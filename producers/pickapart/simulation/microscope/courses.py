@@ -7,13 +7,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.geometry.curves import resample
 from pickapart.simulation.microscope.chance import log_uniform, wobble
 from pickapart.simulation.microscope.specimens import Specimen
 
-MIN_ASPECT = 5  # diameters in a length: anything stubbier could pass for a particle
 PIECE_PX = 256  # a course is searched in pieces, whose boxes are small and which cannot cross themselves
 PIECE_TURN = 2.5  # radians
 MAX_TRIES = 200
+
+
+class NoRoomError(ValueError):
+    """The fibers asked for do not fit the field."""
 
 
 class Course(NamedTuple):
@@ -47,18 +51,22 @@ class Sleeve(NamedTuple):
 
 def lay_courses(rng: np.random.Generator, specimen: Specimen) -> list[Course]:
     """`specimen.count` courses from the lowest up, each of which crosses the field in one stretch."""
+    if specimen.pitch:
+        return _packed(rng, specimen, specimen.pitch)
     courses: list[Course] = []
     meeting_share = rng.uniform(0.3, 0.7)
     for _ in range(specimen.count):
         for _ in range(MAX_TRIES):
             course = _propose(rng, specimen, courses, meeting_share)
             inside = course.inside(specimen.size)
-            enough = min(max(MIN_ASPECT * course.diameter, 0.7 * specimen.length_px[0]), min(specimen.size) / 2)
+            enough = min(
+                max(specimen.least_aspect * course.diameter, 0.7 * specimen.length_px[0]), min(specimen.size) / 2
+            )
             if len(inside) >= enough and inside[-1] - inside[0] == len(inside) - 1:
                 courses.append(course)
                 break
         else:
-            raise ValueError(f"fibers of {specimen.length_px} px do not fit a field of {specimen.size} px")
+            raise NoRoomError(f"fibers of {specimen.length_px} px do not fit a field of {specimen.size} px")
     return courses
 
 
@@ -122,13 +130,24 @@ def _turn(length: int, at: float, spread: float, angle: float) -> np.ndarray:
 
 def _propose(rng: np.random.Generator, specimen: Specimen, earlier: list[Course], meeting_share: float) -> Course:
     diameter = log_uniform(rng, *specimen.diameter_px)
-    length = int(max(log_uniform(rng, *specimen.length_px), MIN_ASPECT * diameter)) + 1
+    length = int(max(log_uniform(rng, *specimen.length_px), specimen.least_aspect * diameter)) + 1
     if earlier and rng.random() < specimen.side_by_side:
-        return _beside(rng, earlier[-1], diameter, length)
-    bend = max(log_uniform(rng, *specimen.bend_px), 6 * diameter) if rng.random() < specimen.curved else np.inf
+        return _beside(rng, earlier[-1], diameter, length, specimen.least_aspect)
+    bend = (
+        max(log_uniform(rng, *specimen.bend_px), specimen.least_bend * diameter)
+        if rng.random() < specimen.curved
+        else np.inf
+    )
     kinks = int(rng.integers(1, 3 + length // 200)) if rng.random() < specimen.kinked else 0
-    headings = wander(rng, length, bend, rng.uniform(6, 16) * max(diameter, 8), kinks)
-    if rng.random() < specimen.looped:
+    headings = wander(rng, length, bend, min(rng.uniform(6, 16) * max(diameter, 8), 2.5 * bend), kinks)
+    if specimen.level and rng.random() < specimen.level:
+        headings += np.pi / 2 * rng.choice([0, 0, 1]) - headings.mean()
+    if specimen.rings and rng.random() < specimen.rings:
+        length = int(2 * np.pi * (diameter + 3) * rng.uniform(2.5, 8))
+        around = np.linspace(0, 2 * np.pi, length, endpoint=False)
+        headings = around + rng.uniform(0, 0.35) * np.sin(2 * around) + headings[0]
+        headings = np.append(headings, headings[: int(diameter) + 2] + 2 * np.pi)  # so that no joint shows
+    elif rng.random() < specimen.looped:
         spread = max(rng.uniform(3, 8) * diameter, 25)
         headings += np.cumsum(_turn(length, length / 2, spread, rng.choice([-1, 1]) * rng.uniform(3, 5.8)))
     points = walk(headings)
@@ -141,13 +160,32 @@ def _propose(rng: np.random.Generator, specimen: Specimen, earlier: list[Course]
     return Course(points - points[anchor] + place, diameter)
 
 
-def _beside(rng: np.random.Generator, other: Course, diameter: float, length: int) -> Course:
+def _packed(rng: np.random.Generator, specimen: Specimen, pitch: float) -> list[Course]:
+    """Rows of fibers along one gentle curve, each row broken into lengths."""
+    reach, diameter = int(0.75 * max(specimen.size)), log_uniform(rng, *specimen.diameter_px)
+    headings = wander(rng, 2 * reach, log_uniform(rng, 2 * reach, 40 * reach), reach)
+    if rng.random() < specimen.level:
+        headings += np.pi / 2 * rng.integers(2) - headings.mean()
+    spine, aside = walk(headings), np.column_stack([-np.sin(headings), np.cos(headings)])
+    spine += np.divide(specimen.size, 2) - spine[reach]
+    courses, stray = [], rng.uniform(0, 0.6) * (pitch - 1) * diameter
+    for offset in np.arange(-reach, reach, pitch * diameter):
+        row = spine + aside * (offset + stray * wobble(rng, 2 * reach, 8 * diameter))[:, None]
+        start = 0
+        while start < len(row) - 4 * diameter:
+            stop = start + int(max(log_uniform(rng, *specimen.length_px), 4 * diameter))
+            courses.append(Course(resample(row[start:stop], 1, False), diameter * rng.uniform(0.85, 1.15)))
+            start = stop + int(diameter * rng.uniform(1, 3))
+    return [course for course in courses if len(course.inside(specimen.size)) > 2]
+
+
+def _beside(rng: np.random.Generator, other: Course, diameter: float, length: int, aspect: float) -> Course:
     """A course that follows another for a way, touching it or nearly, and then may leave it."""
     gap = rng.choice([0, 0, 0, rng.uniform(-0.15, 0), rng.uniform(0, 0.8)]) * min(diameter, other.diameter)
     offset = rng.choice([-1, 1]) * ((diameter + other.diameter) / 2 + gap)
     line = (other.points + offset * other.tangents[:, ::-1] * (-1, 1))[:: rng.choice([-1, 1])]
     line = line[int(len(line) * rng.uniform(0, 0.5)) :]
-    length = max(len(line), int(MIN_ASPECT * diameter) + 1) if rng.random() < 0.3 else length
+    length = max(len(line), int(aspect * diameter) + 1) if rng.random() < 0.3 else length
     steps = np.diff(line, axis=0)
     travelled = np.cumsum(np.hypot(*steps.T))
     headings = np.interp(np.arange(length), travelled, np.unwrap(np.arctan2(steps[:, 1], steps[:, 0])))

@@ -17,12 +17,22 @@ class Specimen:
     count: int = 8
     length_px: Range = (60, 400)
     diameter_px: Range = (3, 16)
+    least_aspect: float = 5
+    """The fewest diameters in a length."""
 
     curved: float = 0.15
     bend_px: Range = (120, 900)
     """A curved fiber's typical radius of curvature."""
+    least_bend: float = 6
+    """The least such radius, in diameters."""
     kinked: float = 0
     looped: float = 0
+    rings: float = 0
+    """The share that is a closed loop."""
+    level: float = 0
+    """The share that runs along the rows or the columns."""
+    pitch: float | None = None
+    """Fills the field with parallel fibers this many diameters apart, whatever `count` is."""
     side_by_side: float = 0
     """The share that lies along an earlier fiber."""
     meeting: float = 0
@@ -49,7 +59,14 @@ class Specimen:
     """The share of its contrast that the lowest fiber loses."""
     dark_fibers: bool = False
     """Reverses the picture."""
+    plainness: Range | None = None
+    """In place of the electron microscope's lighting, draws any cross-section, this many times barely plain."""
+    contrary: float = 0
+    """The share of such fibers whose contrast is reversed."""
 
+    backdrops: tuple[str, ...] = ()
+    """Names from `backdrops.BACKDROPS`, the lowest first."""
+    backdrop_contrast: Range = (10, 110)
     particles: float = 30
     particle_px: Range = (3, 20)
     """A loose particle's radius."""
@@ -60,6 +77,8 @@ class Specimen:
     smears: float = 0
     plates: float = 0
     """Large flat objects with bright edges, such as electrodes."""
+    marks: int = 0
+    """How many labels, scale bars and faulty scan lines the picture has."""
 
     blur_px: Range = (0.6, 1)
     noise: Range = (4, 7)
@@ -89,6 +108,11 @@ SPECIMENS = {
         size=(1024, 768), count=16, length_px=(1500, 2500), diameter_px=(44, 46), curved=1, bend_px=(300, 2000),
         side_by_side=0.1, rough=0.25, ground=(55, 80), contrast=(60, 100), core=(0.5, 0.8), shaded=(0.1, 0.5),
         shadow=(0.05, 0.25), depth=0.7, particles=15, scratches=5, noise=(2, 4), scan_lines=(0, 0.3),
+    ),
+    "anything": Specimen(
+        count=9, length_px=(30, 450), diameter_px=(2.5, 14), least_aspect=3.5, curved=0.6, bend_px=(60, 900),
+        ground=(100, 150), plainness=(1.5, 8), contrary=0.3, backdrops=("clouds", "stains", "dust"),
+        backdrop_contrast=(8, 50), particles=10, noise=(1, 6),
     ),
     "mat": Specimen(
         size=(768, 576), count=90, length_px=(1200, 1600), diameter_px=(9, 22), curved=0.8, bend_px=(300, 2000),

@@ -32,7 +32,7 @@ class Build(NamedTuple):
 def paint_fiber(
     rng: np.random.Generator, stage: Stage, course: Course, number: int, contrast: float, *, ribbon: bool, rough: bool
 ) -> None:
-    build = _build(rng, course, contrast, ribbon, rough, lively=stage.shaded)
+    build = build_fiber(rng, course, contrast, ribbon, rough, lively=stage.shaded)
     facing = course.tangents.astype(np.float32) @ (stage.detector[::-1] * np.array([1, -1], np.float32))
     core = float(np.clip(stage.core + rng.normal(0, 0.06) + ribbon * rng.uniform(0, 0.15), -0.05, 1.2))
     glow_px = log_uniform(rng, 0.08, 0.6) * course.diameter + 0.7
@@ -42,7 +42,7 @@ def paint_fiber(
     square, streak_px = rng.random() < stage.square_ends, log_uniform(rng, 2, 30)
     sunk = rng.uniform(0, 1.5) * stage.shadow * (contrast < 0.6 * stage.ground)  # a dim fiber lies in others' shade
     for sleeve in sleeves(course, float(build.radius.max()) + surround, stage.light.shape):
-        outside = _outside(rng, sleeve, build, square)
+        outside = distance_outside(rng, sleeve, build, square)
         lit = facing[sleeve.nearest] * np.sign(sleeve.across)
         away = np.maximum(outside, 0)
         fade = np.maximum(1 - away / surround, 0)
@@ -58,7 +58,7 @@ def paint_fiber(
         stage.uppermost[on.rows, on.columns] = number
 
 
-def _build(
+def build_fiber(
     rng: np.random.Generator, course: Course, contrast: float, ribbon: bool, rough: bool, lively: float
 ) -> Build:
     count, diameter = len(course.points), course.diameter
@@ -89,7 +89,7 @@ def _build(
     return Build(*(values.astype(np.float32) for values in parts))
 
 
-def _outside(rng: np.random.Generator, sleeve: Sleeve, build: Build, square: bool) -> np.ndarray:
+def distance_outside(rng: np.random.Generator, sleeve: Sleeve, build: Build, square: bool) -> np.ndarray:
     """Each pixel's distance from the fiber's outline, which is negative inside."""
     radius, half_length = build.radius[sleeve.nearest], (len(build.radius) - 1) / 2
     past_end = np.abs(sleeve.along - half_length) - half_length

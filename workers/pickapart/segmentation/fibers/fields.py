@@ -3,9 +3,11 @@
 import numpy as np
 
 from pickapart.records.frame import Region
-from pickapart.records.traces import Traces
+from pickapart.records.traces import Lines, Traces
 from pickapart.segmentation.fibers.databar import find_region
+from pickapart.segmentation.fibers.levels import local_levels
 from pickapart.segmentation.fibers.network import cast_votes
+from pickapart.segmentation.fibers.pyramid import pyramid
 from pickapart.segmentation.fibers.tracing import trace_runs
 from pickapart.segmentation.heap import warm_heap
 from pickapart.segmentation.parts.edges import measure_noise
@@ -14,16 +16,20 @@ from pickapart.segmentation.parts.edges import measure_noise
 def trace_field(pixels: np.ndarray, region: Region | None = None, mask: np.ndarray | None = None) -> Traces:
     """Rough centre lines with widths, for 8- or 16-bit grey pixels. A line may stop short, or stray at a crossing.
 
-    With no `region`, the field is the frame less any data bar or burnt-in text.
+    Data bars, margins, scale bars and text are left out, and so is what lies outside `region` or where `mask` is 0.
     """
     region = region or find_region(pixels)
     left, top, columns, rows = region
     field = pixels[top : top + rows, left : left + columns]
-    stations, starts = trace_runs(cast_votes(field), field.shape)
-    return Traces(region=region, stations=stations.astype(np.float32), starts=starts, noise=measure_noise(field))
+    return Traces(region=region, levels=[_trace_level(*level) for level in pyramid(field)])
 
 
 def warm_field() -> None:
     """Load the network, and compile or load the kernels. A whole frame makes the network take its memory now."""
     warm_heap()
     trace_field(np.zeros((1024, 1280), np.uint8))
+
+
+def _trace_level(zoom: int, pixels: np.ndarray) -> Lines:
+    stations, starts = trace_runs(cast_votes(local_levels(pixels)), pixels.shape)
+    return Lines(zoom=zoom, stations=stations, starts=starts, noise=measure_noise(pixels))

@@ -5,15 +5,15 @@ network says whether a centre line passes, and if so where, in which direction a
 fall into different bearings, so both carry on through the crossing. tuning/ makes the weights.
 """
 
+import functools
 import math
-import threading
 from itertools import product
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
 
-from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry, tiny
 
 WEIGHTS = Path(__file__).with_name("network.onnx")
 CELL_PX = 4
@@ -22,44 +22,41 @@ BEARING_STEP = math.pi / BEARINGS
 PRESENCE, OFFSET, TURN, WIDTH, CLEAR = range(5)
 """The network's outputs: the log odds of a centre line; its distance from the cell's middle, in cells; its angle from
 the bearing, in bearing steps; the log of its width over `USUAL_WIDTH_PX`; and the log odds that nothing covers it."""
+BRIGHT, END = (CLEAR + 1) * BEARINGS, (CLEAR + 1) * BEARINGS + 1
+"""Two more for the whole cell: the log odds that its fiber is brighter than the ground, and that one ends there."""
 USUAL_WIDTH_PX = 10.0
+FINENESS = 3.5  # offset, turn and width leave the network so many times enlarged, since all outputs share one 8-bit step
 LEAST_LOG_ODDS = -2.5  # fainter votes are not kept
 COARSEST_PX = 32  # the network's largest stride, of which a tile's sides are multiples
 TILE_PX = 1280
 TILE_MARGIN_PX = 32
-LINEAR_SPREADS = 2.5  # grey levels are compressed beyond about this many standard deviations from the median
 
-VOTE = np.dtype([("cell", "i4")] + [(name, "f4") for name in ("x", "y", "cos", "sin", "width", "chance", "clear")])
+VOTE = np.dtype(
+    [("cell", "i4")] + [(name, "f4") for name in ("x", "y", "cos", "sin", "width", "chance", "clear", "bright", "end")]
+)
 """A point on a centre line, with its direction. Cells are numbered row by row."""
 
-_loaded = threading.local()  # an OpenCV network holds its activations, so threads cannot share one
 
-
-def cast_votes(pixels: np.ndarray) -> np.ndarray:
-    """The votes for an 8- or 16-bit image, in the order of their cells."""
-    if not hasattr(_loaded, "network"):
-        _loaded.network = cv2.dnn.readNetFromONNX(np.fromfile(WEIGHTS, np.uint8))
-    table, found = level_table(pixels), []
-    (height, row_spans), (width, column_spans) = (_tiling(size) for size in pixels.shape)
-    cells = np.empty((1, CELL_PX**2, height // CELL_PX, width // CELL_PX), np.float32)
+def cast_votes(levels: np.ndarray) -> np.ndarray:
+    """The votes for the `local_levels` of a picture, in the order of their cells."""
+    (height, row_spans), (width, column_spans), found = *(_tiling(size) for size in levels.shape), []
+    cells = np.empty((1, height // CELL_PX, width // CELL_PX, CELL_PX**2), np.float32)
     for rows, columns in product(row_spans, column_spans):
-        _fill_cells(pixels[rows[0] :, columns[0] :][:height, :width].astype(np.uint16, order="C"), table, cells[0])
-        _loaded.network.setInput(cells)
-        output = _loaded.network.forward()[0]
-        votes = np.empty(np.count_nonzero(output[:BEARINGS] > LEAST_LOG_ODDS), VOTE)
-        found.append(votes[: _read_votes(output, rows, columns, cells_across(pixels.shape[1]), votes)])
+        _fill_cells(levels, rows[0], columns[0], cells[0])
+        output = _session().run(None, {"cells": cells})[0][0]
+        votes = np.empty(_count_votes(output), VOTE)
+        found.append(votes[: _read_votes(output, rows, columns, cells_across(levels.shape[1]), votes)])
     if len(found) == 1:
         return found[0]
     votes = np.concatenate(found)
     return votes.take(np.argsort(votes["cell"], kind="stable"))
 
 
-def level_table(pixels: np.ndarray, spread_factor: float = 1) -> np.ndarray:
-    """The network's input for each grey level: its distance from the median, with the extremes compressed."""
-    sample = pixels[::5, ::5].astype(np.float32)
-    levels = np.arange(np.iinfo(pixels.dtype).max + 1, dtype=np.float32)
-    spread = LINEAR_SPREADS * max(float(sample.std()), 1) * spread_factor
-    return np.arcsinh((levels - float(np.median(sample))) / spread)
+@functools.cache
+def _session() -> Any:
+    from pickapart.segmentation.fibers.runtime import open_session
+
+    return open_session(WEIGHTS.read_bytes())
 
 
 def cells_across(size_px: int) -> int:
@@ -76,35 +73,51 @@ def _tiling(size: int) -> tuple[int, list[tuple[int, int, int]]]:
     return side, list(zip(starts, bounds, bounds[1:], strict=False))
 
 
-@kernel
-def _fill_cells(tile: np.ndarray, table: np.ndarray, cells: np.ndarray) -> None:
-    """One channel for each pixel of a cell. Beyond the image lies the median."""
-    for y in range(CELL_PX * cells.shape[1]):
-        for within in range(CELL_PX):
-            line = cells[y % CELL_PX * CELL_PX + within, y // CELL_PX]
-            for column in range(len(line)):
+@entry
+def _fill_cells(levels: np.ndarray, top: int, left: int, cells: np.ndarray) -> None:
+    """One channel for each pixel of a cell. Beyond the picture lies the ground's level."""
+    for row in range(CELL_PX * cells.shape[0]):
+        line = levels[min(top + row, len(levels) - 1), left:]
+        shown, first = len(line) * (top + row < len(levels)), row % CELL_PX * CELL_PX
+        for column in range(cells.shape[1]):
+            for within in range(CELL_PX):
                 x = CELL_PX * column + within
-                line[column] = table[tile[y, x]] if y < tile.shape[0] and x < tile.shape[1] else 0.0
+                cells[row // CELL_PX, column, first + within] = line[x] if x < shown else 0.0
 
 
-@kernel
+@entry
+def _count_votes(output: np.ndarray) -> int:
+    count = 0
+    for row in range(output.shape[0]):
+        for column in range(output.shape[1]):
+            for bearing in range(BEARINGS):
+                count += output[row, column, bearing] > LEAST_LOG_ODDS
+    return count
+
+
+@entry
 def _read_votes(
     output: np.ndarray, rows: tuple[int, int, int], columns: tuple[int, int, int], per_row: int, votes: np.ndarray
 ) -> int:
     count, middle = 0, (CELL_PX - 1) / 2
     for row in range(rows[1], rows[2]):
         for column in range(columns[1], columns[2]):
-            y, x = row - rows[0] // CELL_PX, column - columns[0] // CELL_PX
+            cell = output[row - rows[0] // CELL_PX, column - columns[0] // CELL_PX]
             for bearing in range(BEARINGS):
-                if output[bearing, y, x] <= LEAST_LOG_ODDS:
+                if cell[bearing] <= LEAST_LOG_ODDS:
                     continue
-                vote, angle = votes[count], BEARING_STEP * (bearing + output[TURN * BEARINGS + bearing, y, x])
+                vote, angle = votes[count], BEARING_STEP * (bearing + cell[TURN * BEARINGS + bearing] / FINENESS)
                 vote.cell, vote.cos, vote.sin = row * per_row + column, math.cos(angle), math.sin(angle)
-                offset = output[OFFSET * BEARINGS + bearing, y, x]
+                offset = cell[OFFSET * BEARINGS + bearing] / FINENESS
                 vote.x = CELL_PX * (column - offset * vote.sin) + middle
                 vote.y = CELL_PX * (row + offset * vote.cos) + middle
-                vote.width = USUAL_WIDTH_PX * math.exp(output[WIDTH * BEARINGS + bearing, y, x])
-                vote.chance = 1 / (1 + math.exp(-output[bearing, y, x]))
-                vote.clear = 1 / (1 + math.exp(-output[CLEAR * BEARINGS + bearing, y, x]))
+                vote.width = USUAL_WIDTH_PX * math.exp(cell[WIDTH * BEARINGS + bearing] / FINENESS)
+                vote.chance, vote.clear = _chance(cell[bearing]), _chance(cell[CLEAR * BEARINGS + bearing])
+                vote.bright, vote.end = _chance(cell[BRIGHT]), _chance(cell[END])
                 count += 1
     return count
+
+
+@tiny
+def _chance(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))

@@ -13,9 +13,8 @@ import numpy as np
 from pickapart.kernels.lean import entry, inner
 from pickapart.segmentation.fibers.network import CELL_PX, cells_across
 
-X, Y, WIDTH, STRENGTH, CHANCE, HEADING, TAKEN = range(7)
-"""A station's columns. The walker alone needs the last three: the best agreeing vote's chance, the direction, and the
-share of votes that a run has taken. Strength is that chance times the chance that nothing covers the fiber."""
+X, Y, WIDTH, STRENGTH, CHANCE, BRIGHT, END, HEADING, TAKEN = range(9)
+"""A station's columns: those of `Lines.stations`, then the walker's direction and the share of votes already taken."""
 
 SEED_CHANCE = 0.6
 LOST_CHANCE = 0.2
@@ -46,7 +45,7 @@ def trace_runs(votes: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, n
     seeds = seeds[np.argsort(-(votes["chance"] * (1 + votes["clear"]))[seeds])]
     stations, starts = np.empty((2 * len(votes), TAKEN + 1)), np.zeros(len(seeds) + 1, np.int64)
     count = _trace(Poll(votes, first, np.zeros(len(votes), bool), rows, columns), seeds, stations, starts)
-    return stations[: starts[count], :CHANCE].copy(), starts[: count + 1].astype(np.int32)
+    return stations[: starts[count], :HEADING].astype(np.float32), starts[: count + 1].astype(np.int32)
 
 
 @entry
@@ -116,7 +115,7 @@ def _consult(poll: Poll, station: np.ndarray, take: np.bool_) -> None:
     left, right = _cell_range(x, reach, poll.columns)
     top, bottom = _cell_range(y, reach, poll.rows)
     total = 1e-9
-    asides = turns = widths = clear = taken = best = 0.0
+    asides = turns = widths = clear = bright = end = taken = best = 0.0
     for row in range(top, bottom):
         for index in range(poll.first[row * per_row + left], poll.first[row * per_row + right]):
             vote = poll.votes[index]
@@ -136,12 +135,14 @@ def _consult(poll: Poll, station: np.ndarray, take: np.bool_) -> None:
             weight = fit * nearness * vote.chance**2
             total, asides, turns = total + weight, asides + weight * aside, turns + weight * turn
             widths, clear = widths + weight * vote.width, clear + weight * vote.clear
+            bright, end = bright + weight * vote.bright, end + weight * vote.end
             taken += weight * poll.taken[index]
             best = max(best, vote.chance * min(1.5 * fit, 1.0) * min(1.5 * nearness, 1.0))
     if not take:
         station[X], station[Y], station[WIDTH] = x - sin * asides / total, y + cos * asides / total, widths / total
         station[HEADING] += math.atan(turns / total)
         station[CHANCE], station[STRENGTH], station[TAKEN] = best, best * clear / total, taken / total
+        station[BRIGHT], station[END] = bright / total, end / total
 
 
 @inner

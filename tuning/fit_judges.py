@@ -1,0 +1,156 @@
+"""Fit the judges of links and of candidates to the shipped network. See docs/how-to/retrain-the-network.md."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import msgspec
+import numpy as np
+import torch
+from labels import TIP_STATIONS, Labelled, real, simulated
+from torch import nn
+
+from pickapart.fibers.field import Field
+from pickapart.fibers.judges import Judge, Weights, weights_file
+from pickapart.fibers.linking import link_runs
+from pickapart.fibers.links import LinkSigns
+from pickapart.fibers.runs import enlarged
+from pickapart.fibers.separation import fields_of, link_candidates, pieces_of
+from pickapart.fibers.signs import FiberSigns, signs_of
+from pickapart.records.traces import Traces
+from pickapart.segmentation.fibers.fields import trace_field
+from pickapart.segmentation.fibers.pyramid import pyramid
+
+LINK_UNITS, VETTING_UNITS = 32, 16
+USUAL_CASES = 40  # a field with more weighs less for each, so that a few mats do not drown the rest
+MOST_PAIRS = 400  # kept from one round in one field
+REAL_SHARE = 0.3  # of vetting's weight, shared among the folders by the square roots of their sizes
+BATCH, RATE, DECAY = 512, 0.01, 0.02
+
+
+class Cases(NamedTuple):
+    signs: np.ndarray
+    verdicts: np.ndarray
+    weights: np.ndarray
+
+
+Traced = tuple[Labelled, Traces]
+
+
+def joined(cases: Sequence[Cases]) -> Cases:
+    return Cases(*map(np.concatenate, zip(*cases, strict=True)))
+
+
+def evened(signs: np.ndarray, verdicts: np.ndarray) -> Cases:
+    return Cases(signs, verdicts, np.full(len(signs), min(USUAL_CASES / max(len(signs), 1), 1) ** 0.7))
+
+
+def fields_in(labelled: Labelled, traces: Traces) -> list[Field]:
+    left, top, columns, rows = traces.region
+    return fields_of(pyramid(labelled.pixels[top : top + rows, left : left + columns]), traces)
+
+
+def link_cases(labelled: Labelled, traces: Traces, field: Field, judge: Judge | None) -> list[Cases]:
+    """The pairs that come up while `judge` links a field, or the truth does."""
+    cases, corner, known = [], np.array(traces.region[:2]), {}
+
+    def tip(run: np.ndarray, end: int) -> tuple[int, float, float]:
+        stations = run[:: 1 - 2 * end][:TIP_STATIONS, :2]
+        if (key := stations.tobytes()) not in known:
+            known[key] = labelled.tip((stations + 0.5) * field.zoom - 0.5 + corner)
+        return known[key]
+
+    def weigh(runs: list[np.ndarray], pairs: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        tips = np.zeros((2 * len(runs), 3))
+        for number in np.unique(pairs).tolist():
+            tips[number] = tip(runs[number // 2], number % 2)
+        (fiber, place, way), (other, other_place, other_way) = tips[pairs].transpose(1, 2, 0)
+        ahead = (other_place - place) * way / field.zoom
+        right = (fiber >= 0) & (fiber == other) & (way != other_way) & (ahead > -40) & (ahead < 2 * np.exp(signs[:, 0]) + 30)
+        every = len(signs) // MOST_PAIRS + 1
+        cases.append(evened(signs[::every], right[::every, None]))
+        return judge(signs)[:, 0] if judge else np.where(right, 6 - signs[:, 0], -9)
+
+    if pieces := pieces_of(field):
+        link_runs(field, pieces, weigh)
+    return cases
+
+
+def vetting_cases(labelled: Labelled, traces: Traces, links: Judge) -> Cases:
+    found = [each for field in fields_in(labelled, traces) for each in link_candidates(field, links)]
+    verdicts = []
+    for each in found:
+        run = enlarged(each.run, each.field.zoom).copy()
+        run[:, :2] += traces.region[:2]
+        verdicts.append(labelled.verdict(run))
+    known = [verdict is not None for verdict in verdicts]
+    signs = signs_of(found)[known] if found else np.empty((0, len(FiberSigns._fields)))
+    return evened(signs, np.array([verdict for verdict in verdicts if verdict is not None]).reshape(-1, 2))
+
+
+def fit(names: Sequence[str], cases: Cases, units: int, steps: int) -> Weights:
+    """By the weighted log loss, so that the outputs are calibrated log odds."""
+    mean, spread = cases.signs.mean(axis=0), cases.signs.std(axis=0) + 1e-3
+    signs, verdicts = torch.tensor((cases.signs - mean) / spread).float(), torch.tensor(cases.verdicts).float()
+    hidden, output = nn.Linear(len(names), units), nn.Linear(units, verdicts.shape[1])
+    model = nn.Sequential(hidden, nn.ReLU(), output)
+    optimiser, recent = torch.optim.AdamW(model.parameters(), RATE, weight_decay=DECAY, fused=True), []
+    draws = torch.multinomial(torch.tensor(cases.weights), steps * BATCH, replacement=True).view(steps, BATCH)
+    for step, drawn in enumerate(draws):
+        loss = nn.functional.binary_cross_entropy_with_logits(model(signs[drawn]), verdicts[drawn])
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
+        optimiser.step()
+        recent.append(loss.item())
+    print(f"{len(signs)} cases, of which {verdicts[:, 0].mean():.0%} are true; loss {np.mean(recent[-100:]):.4f}")
+    first, first_bias, second, second_bias = (values.detach().double().numpy().T for values in model.parameters())
+    first = first / spread[:, None]
+    matrices = np.vstack([first, first_bias - mean @ first]), np.vstack([second, second_bias])
+    return Weights(list(names), *(matrix.round(4).tolist() for matrix in matrices))
+
+
+def fit_links(fields: list[Traced], steps: int) -> Weights:
+    """First on the pairs that a faultless linker meets, and then also on those that the first fit meets."""
+    cases, judge = [], None
+    for half in (fields[: len(fields) // 4 + 1], fields):
+        cases += [part for each in half for field in fields_in(*each) for part in link_cases(*each, field, judge)]
+        weights = fit(LinkSigns._fields, joined(cases), LINK_UNITS, steps)
+        judge = Judge(weights)
+    return weights
+
+
+def fit_vetting(drawn: Cases, folders: list[Cases], steps: int) -> Weights:
+    sizes = np.sqrt([len(each.signs) for each in folders])
+    shares = drawn.weights.sum() * REAL_SHARE / (1 - REAL_SHARE) * sizes / max(sizes.sum(), 1)
+    folders = [each._replace(weights=each.weights * share / each.weights.sum()) for each, share in zip(folders, shares, strict=True)]
+    return fit(FiberSigns._fields, joined([drawn, *folders]), VETTING_UNITS, steps)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--real", type=Path, nargs="*", default=[], help="folders of labelled pictures, for vetting")
+    parser.add_argument("--real-thirds", type=Path, nargs="*", default=[], help="the same, with a third set aside")
+    parser.add_argument("--out", type=Path, default=weights_file("links").parent, help="where the two files go")
+    parser.add_argument("--fields", type=int, default=1500, help="how many to simulate")
+    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    torch.manual_seed(options.seed)
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng(options.seed)
+    fields = [(each := simulated(rng), trace_field(each.pixels)) for _ in range(options.fields)]
+    links = fit_links(fields, options.steps)
+    judge = Judge(links)
+    folders = [real(each, False) for each in options.real] + [real(each, True) for each in options.real_thirds]
+    seen = [joined([vetting_cases(each, trace_field(each.pixels), judge) for each in folder]) for folder in folders]
+    vetting = fit_vetting(joined([vetting_cases(*each, judge) for each in fields]), seen, options.steps)
+    for name, weights in (("links", links), ("vetting", vetting)):
+        (options.out / weights_file(name).name).write_bytes(msgspec.json.encode(weights) + b"\n")
+
+
+if __name__ == "__main__":
+    main()

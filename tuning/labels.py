@@ -1,0 +1,104 @@
+"""Fields with known fibers, simulated or real, and what those say of a tip or a candidate."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from fields import mistreat, random_layout
+from scipy.spatial import KDTree
+
+from pickapart.fibers.runs import WIDTH
+from pickapart.geometry.curves import resample
+from pickapart.images.decoding import decode_pages
+from pickapart.simulation.microscope import photograph
+
+SIDES_PX = (320, 320, 448, 576)
+ENLARGED_SHARE = 0.12  # of the fields, so that the pyramid's coarse levels are judged too
+DARK_SHARE = 0.3
+OVERLAP = 0.7  # of each of two centre lines must lie near the other, if they are one fiber
+TIP_STATIONS = 10
+
+
+class Label(NamedTuple):
+    line: np.ndarray
+    """A point every pixel."""
+    diameter: float | None
+    doubtful: bool = False
+
+
+class Labelled:
+    def __init__(self, pixels: np.ndarray, labels: list[Label], exact: bool, unsure: np.ndarray | None = None) -> None:
+        """`exact` says that the diameters can be trusted. `unsure` masks what nobody labelled."""
+        self.pixels, self.labels, self.exact, self.unsure = pixels, labels, exact, unsure
+        self._trees = [KDTree(label.line) for label in labels]
+        self._reach = [max(3, 0.6 * (each.diameter or 0)) if exact else max(4, 0.75 * (each.diameter or 0)) for each in labels]
+
+    def _nearby(self, points: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """For each label within reach: its number, and each point's distance in reaches and place along it."""
+        low, high = points.min(axis=0), points.max(axis=0)
+        for number, (tree, reach) in enumerate(zip(self._trees, self._reach, strict=True)):
+            if (tree.mins - reach < high).all() and (low < tree.maxes + reach).all():
+                distances, places = tree.query(points)
+                yield number, distances / reach, places
+
+    def tip(self, stations: np.ndarray) -> tuple[int, float, float]:
+        """The fiber under a run's first stations, or -1; the place of the first on it; and which way leads out."""
+        best, found = 0.8, (-1, 0.0, 0.0)
+        for number, distances, places in self._nearby(stations[:, :2]):
+            parallel = abs(places[0] - places[-1]) > 0.6 * np.hypot(*(stations[0, :2] - stations[-1, :2]))
+            if parallel and distances.mean() < best:
+                best, found = distances.mean(), (number, float(places[0]), float(np.sign(places[0] - places[-1])))
+        return found
+
+    def verdict(self, run: np.ndarray) -> tuple[bool, bool] | None:
+        """Whether a run is one whole fiber, and whether it lies along fibers of its width. None if nobody can say."""
+        points, width = run[:, :2], float(np.median(run[:, WIDTH]))
+        along, unsure, whole = np.zeros(len(run), bool), np.zeros(len(run), bool), False
+        for number, distances, _ in self._nearby(points):
+            label, near = self.labels[number], distances < 1
+            if label.doubtful:
+                unsure |= near
+            elif not self.exact or abs(np.log((width + 2) / (label.diameter + 2))) < 0.4:
+                along |= near * (near.mean() > 0.15)
+                if near.mean() >= OVERLAP:
+                    whole |= (KDTree(points).query(label.line[::2])[0] < self._reach[number]).mean() >= OVERLAP
+        if self.unsure is not None:
+            x, y = points.clip(0, np.subtract(self.unsure.shape[::-1], 1)).astype(int).T
+            unsure |= self.unsure[y, x]
+        return None if unsure.mean() > 0.3 and not whole else (bool(whole), bool(along.mean() >= OVERLAP))
+
+
+def simulated(rng: np.random.Generator) -> Labelled:
+    """A field like those that the network learnt from, but often larger and emptier."""
+    side, zoom = int(rng.choice(SIDES_PX)), 1.0
+    if rng.random() < ENLARGED_SHARE:
+        side, zoom = SIDES_PX[0], rng.uniform(1.5, 3.5)
+    specimen, courses = random_layout(rng, side)
+    field = photograph(rng, replace(specimen, marks=0), courses)
+    pixels = mistreat(rng, field.pixels)
+    if zoom > 1:
+        pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        pixels = (pixels + rng.normal(0, rng.uniform(0, 5), pixels.shape)).clip(0, 255).astype(np.uint8)
+    labels = [Label(resample((each.centerline + 0.5) * zoom - 0.5, 1, False), each.diameter_px * zoom) for each in field.fibers]
+    return Labelled(255 - pixels if rng.random() < DARK_SHARE else pixels, labels, exact=True)
+
+
+def real(folder: Path, set_aside: bool) -> Iterator[Labelled]:
+    """The pictures in `folder`/scenes, by `folder`/truth.json. `set_aside` leaves out the second of every three."""
+    truth = json.loads((folder / "truth.json").read_bytes())
+    for index, (name, fibers) in enumerate(sorted(truth["scenes"].items())):
+        if set_aside and index % 3 == 1:
+            continue
+        pixels = next(decode_pages((folder / "scenes" / name).read_bytes(), name))
+        unsure = np.zeros(pixels.shape, np.uint8)
+        for area in truth.get("ignore", {}).get(name, []):
+            cv2.fillPoly(unsure, [np.int32(area)], 1)
+        labels = [
+            Label(resample(np.array(each["centerline"], float), 1, False), each.get("diameter_px"), each.get("doubtful", False))
+            for each in fibers
+        ]
+        yield Labelled(pixels, labels, exact=False, unsure=unsure > 0)

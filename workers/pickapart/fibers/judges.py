@@ -1,0 +1,34 @@
+"""A judge turns a few measured signs into log odds. tuning/fit_judges.py fits the two that ship."""
+
+import functools
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+
+class Weights(msgspec.Struct, frozen=True):
+    """One hidden layer. Each matrix has a row for each input, and then one of biases."""
+
+    signs: list[str]
+    hidden: list[list[float]]
+    output: list[list[float]]
+
+
+class Judge:
+    def __init__(self, weights: Weights) -> None:
+        self.signs = tuple(weights.signs)
+        self._hidden, self._output = np.array(weights.hidden), np.array(weights.output)
+
+    def __call__(self, signs: np.ndarray) -> np.ndarray:
+        """(cases, signs) to (cases, verdicts)."""
+        return np.maximum(signs @ self._hidden[:-1] + self._hidden[-1], 0) @ self._output[:-1] + self._output[-1]
+
+
+def weights_file(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.json")
+
+
+@functools.cache
+def shipped(name: str) -> Judge:
+    return Judge(msgspec.json.decode(weights_file(name).read_bytes(), type=Weights))

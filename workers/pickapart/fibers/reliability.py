@@ -1,0 +1,60 @@
+"""Whether a field can be counted: how crowded it is, and how much of it the finds leave unexplained."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from pickapart.fibers.ridges import SQUARE_PX, unexplained_ridges
+from pickapart.geometry.curves import curve_length
+
+CROWDED_COVER = 0.3
+"""The fibers' area over the field's. Beyond this a fiber meets another about every five widths."""
+CROWDED_DENSITY = 0.028
+"""Their length over the field's area, in 1/px. Beyond this even the thinnest meets another about every 50 px."""
+CROWDED_SIDES = 8.0
+"""Their length in sides of the field. With less there are too few crossings to lose count, however wide they are."""
+UNEXPLAINED_SHARE, UNEXPLAINED_SIDES = 0.25, 0.4
+"""A field is unreliable if over this share of its lines' length is unexplained, and that is so many of its sides."""
+FRACTION_BITS = 4
+
+Band = tuple[np.ndarray, float]
+"""A centre line and its width."""
+
+
+class Unexplained(NamedTuple):
+    ridges: list[Band]
+    length: float
+
+
+def is_crowded(lengths: np.ndarray, widths: np.ndarray, area: float) -> bool:
+    dense = lengths @ widths > CROWDED_COVER * area or lengths.sum() > CROWDED_DENSITY * area
+    return bool(dense and lengths.sum() > CROWDED_SIDES * math.sqrt(area))
+
+
+def is_unreliable(found_px: float, unexplained_px: float, area: float) -> bool:
+    return unexplained_px > max(UNEXPLAINED_SHARE * (found_px + unexplained_px), UNEXPLAINED_SIDES * math.sqrt(area))
+
+
+def left_unexplained(pixels: np.ndarray, found: list[Band], excluded: np.ndarray | None) -> Unexplained:
+    explained = _painted(pixels.shape, found)
+    if excluded is not None:
+        explained |= excluded[::SQUARE_PX, ::SQUARE_PX]
+    ridges = unexplained_ridges(pixels, explained)
+    return Unexplained(ridges, sum(curve_length(line) for line, _ in ridges))
+
+
+def outlines_of(shape: tuple[int, ...], bands: list[Band]) -> list[np.ndarray]:
+    """Rings round the bands, in pixels. Bands that touch share one."""
+    rings = cv2.findContours(_painted(shape, bands, 3), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0] if bands else ()
+    return [SQUARE_PX * (cv2.approxPolyDP(ring, 1, closed=True)[:, 0] + 0.5) - 0.5 for ring in rings]
+
+
+def _painted(shape: tuple[int, ...], bands: list[Band], spare_squares: int = 1) -> np.ndarray:
+    squares = np.zeros([-(-side // SQUARE_PX) for side in shape], np.uint8)
+    for line, width in bands:
+        points = ((line + 0.5) / SQUARE_PX - 0.5) * 2**FRACTION_BITS
+        thickness = math.ceil(width / SQUARE_PX) + spare_squares
+        cv2.polylines(squares, [points.astype(np.int32)], False, (1,), thickness, cv2.LINE_8, FRACTION_BITS)
+    return squares

@@ -1,0 +1,126 @@
+"""The signs by which a judge decides whether a candidate is a fiber."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pickapart.fibers.candidates import Candidate
+from pickapart.fibers.greys import body_at, flanks_at, greys_aside
+from pickapart.fibers.runs import CHANCE, STEP, STRENGTH, WIDTH, X, Y, bend_of, heading_at, is_bright, quantile
+from pickapart.kernels import kernel
+
+ENOUGH_STATIONS = 40
+
+
+class FiberSigns(NamedTuple):
+    """Sizes and ratios are logs."""
+
+    chance: float
+    """The log odds of the network's mean chance along the line."""
+    low_chance: float
+    high_chance: float
+    uncovered: float
+    bend: float
+    step: float
+    """How far the ground differs between its sides, as at the edge of a plate."""
+    dimming: float
+    """The lower quartile of its height over the ground, as a share of the upper."""
+    standing: float
+    """Its height over the unevenness of the ground beside it."""
+    taper: float
+    """The spread of its traced width, as a share."""
+    contrast: float
+    """Its height over that of the field's other lines."""
+    plainness: float
+    """Its height over the noise."""
+    length: float
+    aspect: float
+    width: float
+    coarse: float
+    """Whether it was found on a reduced level."""
+    edges: float
+    """The share of it along which both edges show."""
+    ragged: float
+    softness: float
+    cut_ends: float
+    surer_end: float
+    """The network's chance that the fiber ends where the line does."""
+    vaguer_end: float
+    followed: float
+    """The share of its length that was followed beyond the traced line."""
+    company: float
+    """The mean chance of the field's other lines."""
+    kin: float
+    """The share of those that are bright if it is bright, or dark if it is dark."""
+    field_cover: float
+
+
+def signs_of(candidates: list[Candidate]) -> np.ndarray:
+    """(candidates, signs), for all the candidates of a frame."""
+    looks = np.array([_look(each.field.showing(each.traced), each.traced) for each in candidates])
+    height, chance = looks[:, -1], 1 / (1 + np.exp(-looks[:, 0]))
+    facts = [
+        (each.length, each.field.zoom, each.field.noise, each.field.cover, len(each.traced), is_bright(each.traced))
+        for each in candidates
+    ]
+    length, zoom, noise, cover, stations, bright = np.array(facts).T
+    width, spread, seen, _, blur, _ = np.array([each.profile for each in candidates]).T
+    in_field, first_end, last_end = np.array([each.ends for each in candidates]).T
+    weight = length * zoom * chance**4
+
+    def others(values: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
+        """For each candidate the mean over the rest, and over one short fiber with the prior."""
+        return (weight @ values - weight * values + 20 * prior) / (weight.sum() - weight + 20)
+
+    signs = FiberSigns(
+        *looks[:, :-1].T,
+        contrast=np.log(height / others(height, height)).clip(-3, 1),
+        plainness=np.log((height / noise).clip(0.5, 50)),
+        length=np.log(length),
+        aspect=np.log(length / (width + 1)),
+        width=np.log(width),
+        coarse=zoom > 1,
+        edges=seen,
+        ragged=np.log(0.02 + np.where(seen, spread / width, 0.3)),
+        softness=np.log(blur.clip(0.7, 5)),
+        cut_ends=2 - in_field,
+        surer_end=np.maximum(first_end, last_end),
+        vaguer_end=np.minimum(first_end, last_end),
+        followed=(1 - STEP * (stations - 1) / length).clip(-0.3, 1),
+        company=others(chance, 0.7),
+        kin=np.abs(1 - bright - others(bright, 0.5)),
+        field_cover=np.log(cover + 0.03),
+    )
+    return np.column_stack(signs)
+
+
+@kernel
+def _look(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
+    """The first nine signs, and the run's height over the ground in grey levels."""
+    count = min(len(run), ENOUGH_STATIONS)
+    heights, steps, flanks = np.empty(count), np.empty(2 * count), np.empty(2 * count)
+    chances, widths = np.empty(count), np.empty(count)
+    for sample in range(count):
+        at = (2 * sample + 1) * len(run) // (2 * count)
+        along_x, along_y = heading_at(run, at)
+        x, y, width = run[at, X], run[at, Y], run[at, WIDTH]
+        right, left = flanks_at(image, x, y, along_x, along_y, 1.2 * width + 2)
+        far_right, far_left = greys_aside(image, x, y, along_x, along_y, 1.5 * width + 8)
+        heights[sample] = body_at(image, x, y, along_x, along_y, width) - (right + left) / 2
+        steps[2 * sample], steps[2 * sample + 1] = left - right, far_left - far_right
+        flanks[2 * sample], flanks[2 * sample + 1] = abs(right - far_right), abs(left - far_left)
+        chances[sample], widths[sample] = run[at, CHANCE], width
+    height, chance = max(quantile(heights, 0.75), 1e-3), run[:, CHANCE].mean()
+    return (
+        math.log((chance + 0.02) / (1.02 - chance)),
+        quantile(chances, 0.2),
+        quantile(chances, 0.8),
+        run[:, STRENGTH].mean() / (chance + 1e-3),
+        math.log(bend_of(run) + 0.02),
+        min(max(quantile(steps, 0.3), -quantile(steps, 0.7), 0.0) / height, 1.0),
+        max(quantile(heights, 0.25) / height, -1.0),
+        math.log(min(max(height / (quantile(flanks, 0.7) + 1e-6), 0.5), 30.0)),
+        math.log(quantile(widths, 0.9) / quantile(widths, 0.1)),
+        height,
+    )
