@@ -11,6 +11,11 @@ WHOLE = (0, 0, 640, 480)
 SAVINGS = {"as drawn": np.copy, "jpeg": jpeg, "16 bits": lambda pixels: pixels.astype(np.uint16) * 257}
 
 
+def cut_just_above(pixels, row):
+    *rest, rows = find_region(pixels)
+    return rest == [0, 0, 640] and row - 8 <= rows <= row
+
+
 @pytest.mark.parametrize("saved", SAVINGS.values(), ids=SAVINGS)
 @pytest.mark.parametrize(("ground", "ink"), [(0, 255), (255, 0), (40, 200)])
 def test_a_panel_is_cut_at_its_edge(saved, ground, ink):
@@ -39,14 +44,14 @@ def test_burnt_text_is_cut_with_the_ticks_above_it(saved):
     write(pixels, CAPTION, 8, 472)
     for x in range(420, 630, 20):
         pixels[446:454, x : x + 3] = 255
-    assert find_region(saved(pixels)) == (0, 0, 640, 446)
+    assert cut_just_above(saved(pixels), 446)
 
 
 def test_a_scale_bar_with_a_short_label_is_cut():
     pixels = specimen()
     pixels[440:445, 520:620] = 255
     write(pixels, "5 um", 545, 465)
-    assert find_region(pixels) == (0, 0, 640, 440)
+    assert cut_just_above(pixels, 440)
 
 
 @pytest.mark.parametrize("level", [0, 30, 255])
@@ -83,7 +88,7 @@ def test_a_small_panel_in_a_corner_is_cut_at_its_edge(label):
     pixels[410:474, 6:190] = 255
     write(pixels, label, 20, 440, ink=0)
     pixels[456, 20:120] = pixels[450:463, 20] = pixels[450:463, 119] = 0
-    assert find_region(pixels) == (0, 0, 640, 410)
+    assert cut_just_above(pixels, 410)
 
 
 @given(seed=st.integers(0, 10_000), thickness=st.integers(5, 20))

@@ -27,5 +27,21 @@ def with_bar(pixels, height=40, ground=0, ink=255):
     return np.vstack([pixels, bar])
 
 
+def scale_bar(pixels, x, y, ink=255, posts=False, box=None):
+    """A bar of 100 pixels with its label under it, which lie in the 60 rows and 130 columns from `x`, `y`."""
+    if box is not None:
+        pixels[y : y + 60, x : x + 130] = box
+    pixels[y + 14 : y + (16 if posts else 20), x + 15 : x + 115] = ink
+    if posts:
+        pixels[y + 9 : y + 21, [x + 15, x + 16, x + 113, x + 114]] = ink
+    write(pixels, "20 um", x + 35, y + 44, ink)
+
+
+def turned(pixels, degrees, fill=0):
+    rows, columns = pixels.shape
+    turn = cv2.getRotationMatrix2D((columns / 2, rows / 2), degrees, 1)
+    return cv2.warpAffine(pixels, turn, (columns, rows), borderValue=fill)
+
+
 def jpeg(pixels, quality=85):
     return cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], cv2.IMREAD_GRAYSCALE)

@@ -14,9 +14,10 @@ from pickapart.segmentation.fibers.samples import grid, middle, ranked
 
 MIN_SIDE_PX = 48  # a smaller picture has no room for a note
 # Of the way from an end of the range to the median: ink as drawn, after JPEG, and in thin strokes that are blended.
-INK_DEPTHS = (0.04, 0.3, 0.6)
+INK_DEPTHS = (0.08, 0.3, 0.6)
 PIXELS_A_RUN = 50  # a threshold that cuts the rows more often than this runs through the specimen's texture
 MAX_MARKS = 2000  # likewise
+MIN_CONTRAST = 0.1  # of the range; fainter shapes, such as JPEG's blocks, were not drawn to be seen
 FRINGE_PX = 3  # of blending and the worst of JPEG's ringing, around a note or a panel
 PANEL_TOLERANCE = 0.06  # of the ink's contrast: how far JPEG moves a panel's ground
 MIN_GROUND = 0.4  # of a line through a panel; the rest is lettering
@@ -32,20 +33,21 @@ def find_annotations(pixels: np.ndarray) -> list[Box]:
     pixels = np.require(pixels, requirements=["C", "W"])
     usual = middle(grid(pixels))
     found: list[Box] = []
-    for ink in _inks(pixels, usual):
+    low, high = _range(pixels)
+    for ink in _inks(pixels, low, usual, high):
         marks = find_marks(pixels, ink, pixels.size // PIXELS_A_RUN + MAX_MARKS)
         if not 0 < len(marks.table) <= MAX_MARKS:
             continue
         notes = find_notes(pixels, marks, ink, found)
         upright = find_notes(pixels.T, marks.transposed, ink, [box.transposed for box in found])
         for note in notes + [box.transposed for box in upright]:
-            if all(note.within(box) != note for box in found):
+            clear = np.ptp(note.grown(1, 1).of(pixels)) >= MIN_CONTRAST * (high - low)
+            if clear and all(note.within(box) != note for box in found):
                 found.append(_on_panel(pixels, note, ink, usual))
     return merged([box.grown(FRINGE_PX, FRINGE_PX) for box in found])
 
 
-def _inks(pixels: np.ndarray, usual: float) -> list[Ink]:
-    low, high = _range(pixels)
+def _inks(pixels: np.ndarray, low: float, usual: float, high: float) -> list[Ink]:
     if low >= high:
         return []
     # Black letters on a white panel are far from their ground, however dark the picture is.
@@ -76,7 +78,7 @@ def _on_panel(pixels: np.ndarray, note: Box, ink: Ink, usual: float) -> Box:
     levels = grid(note.grown(2, 2).of(pixels))
     darkest, ground, lightest = ranked(levels, 0.01, 0.4 if ink.light else 0.6, 0.99)
     tolerance = PANEL_TOLERANCE * (lightest - darkest)
-    if abs(ground - usual) <= 2 * tolerance or np.mean(abs(levels - ground) <= tolerance) < MIN_GROUND:
+    if abs(ground - usual) <= tolerance or np.mean(abs(levels - ground) <= tolerance) < MIN_GROUND:
         return note
     rows = _extent(pixels[:, note.left : note.right], note.top, note.bottom, ground, tolerance)
     if rows is None:
@@ -108,7 +110,7 @@ def _reach(lines: np.ndarray, shares: np.ndarray, tolerance: float) -> int | Non
     if reach > 2 and shares[reach - 3 : reach].max() < CLEAR_GROUND:
         return None
     inner = middle(lines[max(reach - 3, 0)])
-    if reach > 2 and middle(abs(lines[reach + 1] - int(inner))) <= 2 * tolerance:
+    if reach > 2 and middle(abs(lines[reach + 1] - int(inner))) <= tolerance:
         return None
     # A frame is plain, and unlike what lies outside it.
     frame = np.sort(lines[reach : reach + MAX_RULE_PX + 1])

@@ -1,5 +1,6 @@
 """Upright rectangles of whole pixels."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ class Box(NamedTuple):
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
     @classmethod
-    def from_region(cls, region: Region) -> "Box":
+    def from_region(cls, region: Sequence[int]) -> "Box":
         x, y, width, height = map(int, region)
         return cls(x, y, x + width, y + height)
 

@@ -39,10 +39,11 @@ def find_layout(pixels: np.ndarray, region: Region | None = None, mask: np.ndarr
     box = _given(pixels, region, mask)
     box = _without_margins(pixels, box)
     notes = [note.moved(box.left, box.top).within(box) for note in find_annotations(box.of(pixels))]
-    if box != (box := _without_strips(box, notes)):
-        box = _without_margins(pixels, box)
-    excluded = [note.within(box).ring for note in notes if not note.within(box).empty]
-    outline = picture_outline(box.of(pixels))
+    if (rest := _without_strips(box, notes)) != box:
+        box = _without_margins(pixels, rest)
+    notes = _inside(box, notes)
+    excluded = [note.ring for note in notes]
+    outline = picture_outline(box.of(pixels), [note.moved(-box.left, -box.top) for note in notes])
     surround = [] if outline is None else [box.ring, [(x + box.left, y + box.top) for x, y in outline.tolist()]]
     if mask is None and not (excluded and surround):
         return Layout(box.region, excluded + surround)
@@ -72,12 +73,18 @@ def _without_margins(pixels: np.ndarray, box: Box) -> Box:
     return inside_margins(box.of(pixels)).moved(box.left, box.top)
 
 
+def _inside(box: Box, notes: list[Box]) -> list[Box]:
+    return [part for note in notes if not (part := note.within(box)).empty]
+
+
 def _without_strips(box: Box, notes: list[Box]) -> Box:
     """Without the sides along which a data bar or a caption runs."""
     for _ in range(2):
-        inside = [note.within(box) for note in notes if not note.within(box).empty]
+        inside = _inside(box, notes)
         top = _strip([note.moved(0, -box.top) for note in inside], box)
-        bottom = _strip([Box(note.left, box.bottom - note.bottom, note.right, box.bottom - note.top) for note in inside], box)
+        bottom = _strip(
+            [Box(note.left, box.bottom - note.bottom, note.right, box.bottom - note.top) for note in inside], box
+        )
         box = Box(box.left, box.top + top, box.right, box.bottom - bottom).transposed
         notes = [note.transposed for note in notes]
     return box

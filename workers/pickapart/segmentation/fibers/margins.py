@@ -24,6 +24,9 @@ BEHIND_PX = 32  # behind an edge must be picture; a line of text in a bar is not
 RINGING = 0.25  # of the step at an edge: the most that JPEG or resizing moves the margin next to it
 BLENDED = 0.8  # of the step: a line that gets less far is part margin
 BEYOND = 0.2  # of its range: how far a margin lies outside the levels of a picture that has no noise
+MIN_NOISY = 0.3  # of the pixels differ from their neighbours; in a drawing, only those at an edge do
+GROUND = 0.5  # of a picture at one level makes that its ground; the clipped pores of a mat have less
+COARSE_GROUND = 0.15  # the same in a picture of few levels, whose ground is plain at several
 MAX_WILD_PX = 3  # in a line that nothing crosses
 
 
@@ -34,6 +37,8 @@ class _Picture(NamedTuple):
     levels: np.ndarray
     grain: float
     """The median step between pixels two apart."""
+    noisy: bool
+    """Not a drawing or a mask. With few levels, a noisy picture can have no grain."""
     usual: list[float]
     """The levels between which nine tenths of it lie."""
 
@@ -50,7 +55,7 @@ def inside_margins(pixels: np.ndarray) -> Box:
         sides = (view.T, down), (view, across), (view.T[::-1], down), (view[::-1], across)
         left, top, right, bottom = (_depth(lines, places, picture) for lines, places in sides)
         inner = Box(box.left + left, box.top + top, box.right - right, box.bottom - bottom)
-        if inner == box or inner.width < MIN_PICTURE * box.width or inner.height < MIN_PICTURE * box.height:
+        if inner == box or min(inner.width / pixels.shape[1], inner.height / len(pixels)) < MIN_PICTURE:
             break
         box = inner
     return box
@@ -59,11 +64,15 @@ def inside_margins(pixels: np.ndarray) -> Box:
 def _picture(pixels: np.ndarray) -> _Picture:
     box, change = Box.around(pixels), steps(pixels, 2)
     rows, columns = (np.flatnonzero((change > 0).sum(axis) > 2 * STRAYS) for axis in (1, 0))
-    levels = grid(pixels)
+    part: tuple[slice, slice] = np.s_[:, :]
     if min(len(rows), len(columns)) >= MIN_PICTURE * SAMPLES:
         x, y = spaced(0, box.width)[columns[[0, -1]]].tolist(), spaced(0, box.height)[rows[[0, -1]]].tolist()
-        box, levels, change = Box(x[0], y[0], x[1], y[1]), levels[rows][:, columns], change[rows][:, columns]
-    return _Picture(box, levels, middle(change), ranked(levels, 0.05, 0.95))
+        box, part = Box(x[0], y[0], x[1], y[1]), np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    # Level and upright edges cancel in this difference, and noise does not.
+    twists = grid(pixels[2:, 2:]) + grid(pixels[:-2, :-2]) - grid(pixels[2:, :-2]) - grid(pixels[:-2, 2:])
+    noisy = bool(np.mean(twists[part] != 0) > MIN_NOISY)
+    levels = grid(pixels)[part]
+    return _Picture(box, levels, middle(change[part]) if noisy else 0, noisy, ranked(levels, 0.05, 0.95))
 
 
 def _depth(lines: np.ndarray, places: np.ndarray, picture: _Picture) -> int:
@@ -77,7 +86,7 @@ def _depth(lines: np.ndarray, places: np.ndarray, picture: _Picture) -> int:
         # A thin margin rings all through. It is known by a level that the picture does not have.
         foreign = not picture.usual[0] <= level <= picture.usual[1]
         return _edge(lines, places, 0, level, picture) if foreign else 0
-    if _is_ground(picture.levels, level, tolerance):
+    if _is_ground(picture, level):
         return 0
     ordered = np.sort(lines[first : round(len(lines) * (1 - MIN_PICTURE)), places].astype(np.int32))
     lettered = (ordered[:, LETTERED:] - ordered[:, :-LETTERED]).min(axis=1) <= tolerance
@@ -87,15 +96,14 @@ def _depth(lines: np.ndarray, places: np.ndarray, picture: _Picture) -> int:
     ends = np.flatnonzero(plain & ~goes_on)[::-1].tolist()
     for level in dict.fromkeys(levels[ends].tolist()):
         last = next(end for end in ends if levels[end] == level)
-        if not _is_ground(picture.levels, level, tolerance) and (
-            depth := _edge(lines, places, first + last, level, picture)
-        ):
+        if not _is_ground(picture, level) and (depth := _edge(lines, places, first + last, level, picture)):
             return depth
     return 0
 
 
-def _is_ground(levels: np.ndarray, level: float, tolerance: float) -> bool:
-    return bool(np.count_nonzero(abs(levels - level) <= tolerance) > levels.size / 2)
+def _is_ground(picture: _Picture, level: int) -> bool:
+    share = np.mean(abs(picture.levels - level) <= PLAIN_GRAINS * picture.grain)
+    return bool(share > (GROUND if picture.grain or not picture.noisy else COARSE_GROUND))
 
 
 def _edge(lines: np.ndarray, places: np.ndarray, last: int, level: int, picture: _Picture) -> int:
@@ -109,11 +117,11 @@ def _edge(lines: np.ndarray, places: np.ndarray, last: int, level: int, picture:
     if not 0 < edge <= FRINGE_PX + 1 or step <= PLAIN_GRAINS * picture.grain:
         return 0
     straight = away[max(edge - 2, 0), -1 - 2 * STRAYS] <= RINGING * step
-    picture_behind = middle(distance[edge:]) > RINGING * abs(middle(picture.levels) - level) / 2
+    picture_behind = ranked(distance[edge + 1 :], 0.15)[0] > RINGING * abs(middle(picture.levels) - level) / 2
     depth = last + edge + int(distance[edge] < BLENDED * distance[edge + 1])
     if not (straight and picture_behind and _uncrossed(lines[: last + 1], RINGING * step)):
         return 0
-    return depth if picture.grain or _lies_beyond(lines[depth:, places], level) else 0
+    return depth if picture.noisy or _lies_beyond(lines[depth + FRINGE_PX :, places], level) else 0
 
 
 def _uncrossed(lines: np.ndarray, tolerance: float) -> bool:
@@ -126,10 +134,10 @@ def _uncrossed(lines: np.ndarray, tolerance: float) -> bool:
 
 def _lies_beyond(behind: np.ndarray, level: int) -> bool:
     """Where all is plain, a band is a margin only if the picture has nothing like its level. Else it is a fiber."""
-    inner = behind[:, behind[0] != level]
-    inner = inner[(inner != level).any(axis=1)]
-    if not inner.size:
+    rows, columns = (np.flatnonzero((behind != level).any(axis)) for axis in (1, 0))
+    if not len(rows):
         return False
+    inner = behind[: rows[-1] + 1, columns[0] : columns[-1] + 1]  # without the margins of the other sides
     wild = MAX_WILD_PX / inner.size
     low, high = ranked(inner, wild, 1 - wild)
     return low < high and max(low - level, level - high) > BEYOND * (high - low)

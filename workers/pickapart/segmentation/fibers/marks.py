@@ -17,7 +17,7 @@ from pickapart.segmentation.fibers.boxes import Box
 MIN_SIZE_PX = 5  # no smaller letter can be read
 MIN_BAR_ASPECT = 2.5  # of a scale bar with its posts
 MAX_SHAFT_GAPS = 2  # pixels: the blended ends
-LEFT, TOP, RIGHT, BOTTOM, AREA, SHAFT, FIELDS = range(7)
+LEFT, TOP, RIGHT, BOTTOM, AREA, RUNS, SHAFT, FIELDS = range(8)
 BYTES_TO_BITS = np.uint64(0x0102040810204080)  # times eight bytes of 0 or 1, it gathers them in the top byte
 
 
@@ -33,12 +33,14 @@ class Ink(NamedTuple):
 
 class Marks(NamedTuple):
     table: np.ndarray
-    """(marks, FIELDS) int32: a box, the count of its ink, and 1 if it is long and a straight line of ink spans it."""
+    """(marks, FIELDS) int32: a box; the count of its pixels, and of its runs along rows and columns together; and 1
+    if it is long and a straight line of ink spans it."""
 
     left = property(lambda self: self.table[:, LEFT])
     top = property(lambda self: self.table[:, TOP])
     right = property(lambda self: self.table[:, RIGHT])
     bottom = property(lambda self: self.table[:, BOTTOM])
+    runs = property(lambda self: self.table[:, RUNS])
     area = property(lambda self: self.table[:, AREA])
     width = property(lambda self: self.right - self.left)
     height = property(lambda self: self.bottom - self.top)
@@ -54,7 +56,7 @@ class Marks(NamedTuple):
 
     @property
     def transposed(self) -> "Marks":
-        return Marks(self.table.take([TOP, LEFT, BOTTOM, RIGHT, AREA, SHAFT], axis=1))
+        return Marks(self.table.take([TOP, LEFT, BOTTOM, RIGHT, AREA, RUNS, SHAFT], axis=1))
 
     def take(self, which: np.ndarray) -> "Marks":
         return Marks(self.table[which])
@@ -86,11 +88,15 @@ def _label(pixels: np.ndarray, low: np.integer, high: np.integer, max_runs: int)
             return table[:0]
         for run in range(first, count):
             parents[run] = run
+            table[run, RUNS] = 1 + table[run, AREA]  # each pixel begins a run down its column, unless one is over it
             while above < first and table[above, RIGHT] < table[run, LEFT]:
                 above += 1
             other = above
             while other < first and table[other, LEFT] <= table[run, RIGHT]:
                 join(parents, run, other)
+                table[run, RUNS] -= min(table[run, RIGHT], table[other, RIGHT]) - max(
+                    table[run, LEFT], table[other, LEFT]
+                )
                 other += 1
         above = first
     marks = table[: _gathered(table[:count], parents)]
@@ -144,6 +150,7 @@ def _gathered(table: np.ndarray, parents: np.ndarray) -> int:
             table[parent, RIGHT] = max(table[parent, RIGHT], table[run, RIGHT])
             table[parent, BOTTOM] = max(table[parent, BOTTOM], table[run, BOTTOM])
             table[parent, AREA] += table[run, AREA]
+            table[parent, RUNS] += table[run, RUNS]
     count = 0
     for run in range(len(table)):
         size = max(table[run, RIGHT] - table[run, LEFT], table[run, BOTTOM] - table[run, TOP])

@@ -10,7 +10,7 @@ import numpy as np
 from pickapart.kernels import kernel
 from pickapart.records.frame import Region, Ring
 
-SLACK_PX = 0.9  # just under a pixel: the stairs of a slanted edge go, and a line one pixel wide stays
+SLACK_PX = 1.3  # the stairs of a slanted edge stray a pixel from it, and need no corners
 
 
 def excluded_mask(region: Region, excluded: list[Ring]) -> np.ndarray | None:
@@ -61,5 +61,8 @@ def _squared(outline: np.ndarray, corners: np.ndarray) -> np.ndarray:
     """With the inner corners put back, which the tracing cuts."""
     following = np.roll(outline, -1, axis=0)
     cut = np.flatnonzero((abs(following - outline) == 1).all(axis=1))
-    one, other = np.column_stack([outline[cut, 0], following[cut, 1]]), np.column_stack([following[cut, 0], outline[cut, 1]])
+    one, other = (
+        np.column_stack([outline[cut, 0], following[cut, 1]]),
+        np.column_stack([following[cut, 0], outline[cut, 1]]),
+    )
     return np.insert(outline, cut + 1, np.where(corners[one[:, 1], one[:, 0], None] > 0, one, other), axis=0)

@@ -11,7 +11,10 @@ OVERSHOOT = 12  # round letters pass the line by one row in so many
 
 
 def rows_of(marks: Marks, heights: tuple[int, int], min_marks: int, min_twins: int) -> list[Marks]:
-    """The longest first. A twin begins and ends on the same rows as a mark just before it."""
+    """The longest first. A twin begins and ends on the same rows as a mark just before it.
+
+    If no twins are asked for, marks need only overlap in height, as "5" and "µ" do.
+    """
     if len(marks.table) < min_marks:
         return []
     table = marks.table[np.argsort(marks.top, kind="stable")]
@@ -20,7 +23,9 @@ def rows_of(marks: Marks, heights: tuple[int, int], min_marks: int, min_twins: i
 
 
 @kernel
-def _rows(table: np.ndarray, smallest: int, tallest: int, min_marks: int, min_twins: int) -> tuple[np.ndarray, list[int]]:
+def _rows(
+    table: np.ndarray, smallest: int, tallest: int, min_marks: int, min_twins: int
+) -> tuple[np.ndarray, list[int]]:
     """For marks in order of their tops: each one's row, and the rows that are long and level enough."""
     rows, twinned = np.arange(len(table)), np.zeros(len(table), np.int64)
     for one in range(len(table)):
@@ -36,7 +41,7 @@ def _rows(table: np.ndarray, smallest: int, tallest: int, min_marks: int, min_tw
             other_height = table[other, BOTTOM] - table[other, TOP]
             small, tall = min(height, other_height), max(height, other_height)
             alike = small >= smallest and tall <= MAX_RATIO * small
-            if alike and -slack - 1 <= gap <= MAX_GAP * tall and min(lower, deeper) <= slack:
+            if alike and -slack - 1 <= gap <= MAX_GAP * tall and (min(lower, deeper) <= slack or not min_twins):
                 join(rows, one, other)
                 if max(lower, deeper) <= slack:
                     twinned[one if table[one, LEFT] > table[other, LEFT] else other] = 1

@@ -14,7 +14,7 @@ __all__ = ["excluded_mask", "specimen_pixels", "warm_specimen"]
 FRINGE_PX = 2  # around an excluded area are filled too: a mask drawn along an edge leaves its blended pixels
 CELL_PX = 4  # the fill is made of means over such cells, which carry the level on and not the noise
 SURROUNDINGS_PX = 16  # of specimen around the excluded areas feed the fill
-MIN_KNOWN = 0.25  # of a coarse cell: with less specimen in it, it leans on a coarser one
+MIN_KNOWN = 0.08  # of a coarse cell is specimen, or it leans on a coarser one; more would smear the level at the edge
 
 
 def specimen_pixels(pixels: np.ndarray, region: Region, excluded: list[Ring]) -> np.ndarray:
@@ -22,15 +22,10 @@ def specimen_pixels(pixels: np.ndarray, region: Region, excluded: list[Ring]) ->
     field = Box.from_region(region).of(pixels).copy(order="C")
     mend(field)
     mask = excluded_mask(region, excluded)
-    if mask is not None and not (bounds := Box.from_region(_bounds(mask))).empty:
+    if mask is not None and not (bounds := Box.from_region(cv2.boundingRect(mask.view(np.uint8)))).empty:
         window = bounds.grown(SURROUNDINGS_PX, SURROUNDINGS_PX)
         _fill(window.of(field), window.of(mask))
     return field
-
-
-def _bounds(mask: np.ndarray) -> Region:
-    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    return x, y, width, height
 
 
 def _fill(field: np.ndarray, mask: np.ndarray) -> None:
@@ -67,5 +62,5 @@ def warm_specimen() -> None:
     """Compile or load the kernels of `find_layout` and `specimen_pixels`."""
     for dtype in (np.uint8, np.uint16):
         pixels = np.random.default_rng(0).integers(0, 8, (64, 64)).astype(dtype)
-        pixels[20:30, 20:30] = 200
+        pixels[40:50, 8:56] += np.arange(48, dtype=dtype) // 4 % 2 * dtype(200)
         specimen_pixels(pixels, find_layout(pixels).region, [Box(8, 8, 16, 16).ring])

@@ -7,23 +7,35 @@ tells them apart: where it is not the frame's border, a picture's outline is par
 import cv2
 import numpy as np
 
+from pickapart.segmentation.fibers.boxes import Box
 from pickapart.segmentation.fibers.samples import grid, middle, ranked
 
 CELLS = 192  # along the shorter side: the outline is found to half a percent of it
-MIN_CELL_PX = 2  # the outline is drawn a cell further in, and so clears the blended pixels
 MIN_SIDE_PX = 64  # a smaller picture has too few cells to show a shape
 MIN_CORNERS = 3  # one may hold a label, or be covered by a field that is off centre
 PLAIN = 0.2  # of the step from the surround to the picture: room for noise and JPEG's ringing
 MIN_AREA = 0.2  # of the frame; a smaller shape is a particle
+MIN_PART = 0.02  # of the frame: fibers of the surround's level cut the picture into parts, and a label is smaller
 SLACK_CELLS = 1.5  # how far the outline strays from its rectangle or circle
-MIN_FITTING = 0.9  # of the outline; the rest is where dark specimen meets the surround, and rounded corners
+MIN_FITTING = 0.85  # of the outline; the rest is where a note or dark specimen meets the surround
 MIN_SHORT_SIDES = 0.15  # of a rectangle's outline; a fiber across the frame has long sides only
+MAX_FIBER_PX = 300  # nothing wider is measured as a fiber, so it may be a picture whose short sides are cut off
+MIN_TURN = np.radians(0.3)  # upright edges are those of margins, or of the bars of a grid
+MIN_ARC = 0.4  # of the shorter side, in all; any nick in the corners fits a circle
 MAX_SKEW = np.radians(3)  # of a side of some tens of cells
-RIM_CELLS = 5  # within this the picture is half as bright as elsewhere, which vignetting is not
+RIM_CELLS = 5  # on each side of the outline show the step
+ABRUPT = 0.15  # of that step is left just outside; vignetting fades more slowly
+MAX_LETTERED = 0.1  # of the surround may be something else, such as a label
+MIN_CELLS = 100  # just outside the outline; fewer can be plain by chance
+OUTLINE_CELLS = 0.5  # how far the outline may cut a curve short, which gives a circle some 32 corners
+FRINGE_PX = 2  # of blended pixels along the edge
 
 
-def picture_outline(pixels: np.ndarray) -> np.ndarray | None:
-    """(corners, 2) x and y of a convex outline just inside the picture, or None if the picture fills the frame."""
+def picture_outline(pixels: np.ndarray, notes: list[Box]) -> np.ndarray | None:
+    """(corners, 2) x and y of a convex outline just inside the picture, or None if the picture fills the frame.
+
+    `notes` are no part of the picture, though they may touch it.
+    """
     rows, columns = pixels.shape
     if min(rows, columns) < MIN_SIDE_PX:
         return None
@@ -33,43 +45,67 @@ def picture_outline(pixels: np.ndarray) -> np.ndarray | None:
     tolerance, step = PLAIN * abs(middle(centre) - level), middle(abs(centre - int(level)))
     if not step or np.sum((abs(corners - level) <= tolerance).sum(axis=1) >= 3) < MIN_CORNERS:
         return None
-    cell = max(min(rows, columns) / CELLS, MIN_CELL_PX)
+    cell = max(min(rows, columns) / CELLS, 1)
     size = round(columns / cell), round(rows / cell)
     away = abs(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(np.int32) - int(level))
-    hull = _largest_hull(cv2.medianBlur((away > tolerance).view(np.uint8), 3))
-    if hull is None or not (_is_rectangle(*(edges := _free_edges(hull, size))) or _is_round(hull, size)):
+    cells = cv2.medianBlur((away > tolerance).view(np.uint8), 3)
+    for note in notes:
+        Box(*(round(side / cell) for side in note)).of(cells)[:] = 0
+    hull = _hull(cells)
+    if hull is None or not (_is_rectangle(hull, size, cell) or _is_round(hull, size)):
         return None
-    inside = cv2.fillConvexPoly(np.zeros(away.shape, np.uint8), hull, 1)
-    if not _is_picture(away, inside, step, tolerance) or not len(edges[0]):
+    if not _is_picture(away, cv2.fillConvexPoly(np.zeros(away.shape, np.uint8), hull, 1), tolerance):
         return None
-    hull = _largest_hull(cv2.erode(inside, np.ones((3, 3), np.uint8)))
-    if hull is None:
-        return None
-    return cv2.approxPolyDP(hull, 0.7, True)[:, 0] * (columns / (size[0] - 1), rows / (size[1] - 1)) - 0.5
+    starts, ends = ((points + 0.5) * (columns, rows) / size - 0.5 for points in _free_edges(hull, size, OUTLINE_CELLS))
+    return _enclosed(starts, ends, columns, rows)
 
 
-def _largest_hull(cells: np.ndarray) -> np.ndarray | None:
+def _enclosed(starts: np.ndarray, ends: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """What lies in the frame and inside the lines through these edges, which go on into slivers too thin for a cell.
+
+    Seen from a point inside, each line is its normal over its distance. The hull of those points holds the lines
+    that matter, in order.
+    """
+    centre = (starts + ends).mean(axis=0) / 2
+    normals = (ends - starts)[:, ::-1] * (1, -1) / np.hypot(*(ends - starts).T)[:, None]
+    distances = ((starts - centre) * normals).sum(axis=1)
+    distances -= np.copysign(FRINGE_PX, distances)
+    borders = np.vstack([np.diag(1 / (side - 0.5 - centre)) for side in (np.zeros(2), np.array([columns, rows]))])
+    lines = np.vstack([normals / distances[:, None], borders])
+    lines = lines[cv2.convexHull((lines * columns).astype(np.float32), returnPoints=False).ravel()]
+    pairs = np.stack([lines, np.roll(lines, -1, axis=0)], axis=1)
+    return np.round(np.linalg.solve(pairs, np.ones((len(lines), 2, 1)))[..., 0] + centre, 2)
+
+
+def _hull(cells: np.ndarray) -> np.ndarray | None:
     outlines = cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    hull = cv2.convexHull(max(outlines, key=cv2.contourArea)) if outlines else None
+    parts = [outline for outline in outlines if cv2.contourArea(outline) >= MIN_PART * cells.size]
+    hull = cv2.convexHull(np.vstack(parts)) if parts else None
     return hull if hull is not None and cv2.contourArea(hull) >= MIN_AREA * cells.size else None
 
 
-def _free_edges(hull: np.ndarray, size: tuple[int, int], slack: float = SLACK_CELLS) -> tuple[np.ndarray, np.ndarray]:
+def _free_edges(hull: np.ndarray, size: tuple[int, int], slack: float) -> tuple[np.ndarray, np.ndarray]:
     """The starts and ends of the sides that do not run along the border."""
     starts = cv2.approxPolyDP(hull, slack, True)[:, 0].astype(float)
     ends = np.roll(starts, -1, axis=0)
-    on_border = ((starts == ends) & ((starts == 0) | (starts == np.subtract(size, 1)))).any(axis=1)
+    on_border = ((np.maximum(starts, ends) <= slack) | (np.minimum(starts, ends) >= np.subtract(size, 1 + slack))).any(
+        axis=1
+    )
     return starts[~on_border], ends[~on_border]
 
 
-def _is_rectangle(starts: np.ndarray, ends: np.ndarray) -> bool:
-    if len(starts) < MIN_CORNERS:
+def _is_rectangle(hull: np.ndarray, size: tuple[int, int], cell: float) -> bool:
+    starts, ends = _free_edges(hull, size, SLACK_CELLS)
+    if len(starts) < 2:
         return False
     x, y = (ends - starts).T
     lengths, angles = np.hypot(x, y), np.arctan2(y, x)
     turn = angles - angles[lengths.argmax()]
     along, across = (lengths[abs(part(turn)) < MAX_SKEW].sum() / lengths.sum() for part in (np.sin, np.cos))
-    return bool(along + across >= MIN_FITTING and min(along, across) >= MIN_SHORT_SIDES)
+    turned = abs(np.sin(2 * angles[lengths.argmax()])) > 2 * MIN_TURN
+    breadth = np.ptp(hull[:, 0] @ (np.array([-y, x])[:, lengths.argmax()] / lengths.max())) * cell
+    no_fiber = min(along, across) >= MIN_SHORT_SIDES or breadth > MAX_FIBER_PX
+    return bool(turned and no_fiber and along + across >= MIN_FITTING)
 
 
 def _is_round(hull: np.ndarray, size: tuple[int, int]) -> bool:
@@ -81,14 +117,17 @@ def _is_round(hull: np.ndarray, size: tuple[int, int]) -> bool:
     centre = np.linalg.lstsq(terms, (points**2).sum(axis=1))[0][:2]
     radii = np.hypot(*(points - centre).T)
     fitting = lengths[abs(radii - radii.mean()) <= SLACK_CELLS].sum() >= MIN_FITTING * lengths.sum()
-    return bool(fitting and radii.mean() < np.hypot(*size))
+    return bool(fitting and lengths.sum() / 2 >= MIN_ARC * min(size) and radii.mean() < np.hypot(*size))
 
 
-def _is_picture(away: np.ndarray, inside: np.ndarray, step: float, tolerance: float) -> bool:
+def _is_picture(away: np.ndarray, inside: np.ndarray, tolerance: float) -> bool:
     """Whether the level steps at the outline, from a plain outside to an inside that shows something."""
     reach = np.ones((2 * RIM_CELLS + 1,) * 2, np.uint8)
-    rim, outside = away[inside > cv2.erode(inside, reach)], away[inside == 0]
-    if not rim.size or not outside.size:
+    core = cv2.erode(inside, reach)
+    rim, beyond = away[inside > core], away[cv2.dilate(inside, reach) > inside]
+    if len(beyond) < MIN_CELLS or not core[::2, ::2].any():
         return False
-    low, high = ranked(away[::2, ::2][cv2.erode(inside, reach)[::2, ::2] > 0], 0.002, 0.998)
-    return low < high and middle(rim) >= step / 2 and ranked(outside, 0.75)[0] <= tolerance / 2
+    step = middle(rim)
+    low, high = ranked(away[::2, ::2][core[::2, ::2] > 0], 0.002, 0.998)
+    plain = np.mean(away[::2, ::2] > tolerance, where=inside[::2, ::2] == 0) <= MAX_LETTERED
+    return bool(plain) and low < high and step > tolerance and ranked(beyond, 0.75)[0] <= min(ABRUPT * step, tolerance)

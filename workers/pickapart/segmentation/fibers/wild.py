@@ -15,7 +15,7 @@ MIN_SIDE_PX = 8  # a smaller picture does not show what is usual in it
 NOISE_STEPS = 2.5  # of the step that nine in ten neighbours stay under: six standard deviations of normal noise
 # How far a wild pixel lies beyond the square around it, in ranges of that square. A clump of up to 2 × 2 pixels is
 # judged by the next square out, and more strictly, since it could be a speck of dust.
-SINGLE_RANGES, CLUMP_RANGES = 0.5, 8.0
+SINGLE_RANGES, CLUMP_RANGES = 0.5, 4.0
 LINE_SAMPLES = 40
 MAX_TAME = 3  # of those samples; noise alone puts two in three of them between their neighbours or on the other side
 MAX_SPILL = 0.1  # of a line's height, in the line beside it; a level fiber of 1.5 pixels spills at least a quarter
@@ -85,7 +85,15 @@ def _mend_pixels(pixels: np.ndarray, margin: np.integer) -> None:
 
 
 @kernel
-def _screen(row: np.ndarray, left: np.ndarray, right: np.ndarray, above: np.ndarray, below: np.ndarray, margin: np.integer, flags: np.ndarray) -> None:
+def _screen(
+    row: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    above: np.ndarray,
+    below: np.ndarray,
+    margin: np.integer,
+    flags: np.ndarray,
+) -> None:
     for x in range(len(row)):
         flags[x] = _stands_out(row[x], left[x], right[x], above[x], below[x], margin)
 
