@@ -4,12 +4,14 @@ Microscopes write in a level at or near an end of the picture's range. Ink is so
 and in each for notes that run along the rows or, in a picture on its side, along the columns.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from pickapart.kernels.lean import entry
 from pickapart.segmentation.fibers.boxes import Box, merged
 from pickapart.segmentation.fibers.lettering import find_notes
-from pickapart.segmentation.fibers.marks import Ink, find_marks
+from pickapart.segmentation.fibers.marks import Ink, Marks, find_marks
 from pickapart.segmentation.fibers.samples import grid, middle, ranked
 
 MIN_SIDE_PX = 48  # a smaller picture has no room for a note
@@ -38,13 +40,18 @@ def find_annotations(pixels: np.ndarray) -> list[Box]:
         marks = find_marks(pixels, ink, pixels.size // PIXELS_A_RUN + MAX_MARKS)
         if not 0 < len(marks.table) <= MAX_MARKS:
             continue
-        notes = find_notes(pixels, marks, ink, found)
-        upright = find_notes(pixels.T, marks.transposed, ink, [box.transposed for box in found])
-        for note in notes + [box.transposed for box in upright]:
+        for note in _notes(pixels, marks, ink, found):
             clear = np.ptp(note.grown(1, 1).of(pixels)) >= MIN_CONTRAST * (high - low)
             if clear and all(note.within(box) != note for box in found):
                 found.append(_on_panel(pixels, note, ink, usual))
     return merged([box.grown(FRINGE_PX, FRINGE_PX) for box in found])
+
+
+def _notes(pixels: np.ndarray, marks: Marks, ink: Ink, found: list[Box]) -> Iterator[Box]:
+    """`found` may grow meanwhile, so that one line of a panel saves reading the rest."""
+    yield from find_notes(pixels, marks, ink, found)
+    for note in find_notes(pixels.T, marks.transposed, ink, [box.transposed for box in found]):
+        yield note.transposed
 
 
 def _inks(pixels: np.ndarray, low: float, usual: float, high: float) -> list[Ink]:

@@ -6,6 +6,7 @@ level fiber by that label, or by a post at each end.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -37,23 +38,19 @@ EVEN = 0.2  # of its contrast: how far JPEG moves the level along a bar
 SHADES = (0.35, 0.65)  # of the way from the ground to the ink's level: for thin letters, and over a busy ground
 
 
-def find_notes(pixels: np.ndarray, marks: Marks, ink: Ink, known: list[Box]) -> list[Box]:
+def find_notes(pixels: np.ndarray, marks: Marks, ink: Ink, known: list[Box]) -> Iterator[Box]:
     """Lines of text, and scale bars with their labels, that run along the rows, unless they are `known`."""
     side = min(pixels.shape)
     # Notes are sized to be read with the whole picture in view.
     smallest, tallest = max(MIN_SIZE_PX, side // 160), max(40, side // 10)
-    notes = []
     for line in rows_of(marks, (smallest, tallest), MIN_LETTERS, MIN_LEVEL)[:MAX_TRIES]:
         if _is_new(line.box, known) and _is_text(pixels, line.box, ink, MIN_SHAPES):
             height = int(line.height.max())
-            notes += [_whole_line(line.box, height, marks), *_scales(line.box, height, marks)]
-    bars = [
-        box for box in marks.shafts if box.width >= max(MIN_BAR_PX, side // 40, box.height) and box.height <= tallest
-    ]
-    for box in sorted(bars, key=lambda bar: -bar.width)[:MAX_TRIES]:
+            yield _whole_line(line.box, height, marks)
+            yield from _scales(line.box, height, marks)
+    for box in marks.bars(max(MIN_BAR_PX, side // 40), tallest)[:MAX_TRIES]:
         if _is_new(box, known) and (note := _scale_bar(pixels, box, ink, tallest)):
-            notes.append(note)
-    return notes
+            yield note
 
 
 def _is_new(box: Box, known: list[Box]) -> bool:
@@ -109,9 +106,13 @@ def _levels(pixels: np.ndarray, box: Box, ink: Ink) -> tuple[float, float] | Non
     line = box.of(pixels)
     marked = ink.on(line)
     letters, between, ground = middle(line[marked]), middle(line[~marked]), middle(around)
-    depth, noise = abs(between - letters), middle(abs(np.diff(around.astype(np.int32))))
+    depth, noise = abs(between - letters), _noise(around)
     free = depth > max(MIN_CLARITY * noise, MIN_GAP_DEPTH * abs(ground - letters))
     return (between, letters) if free else None
+
+
+def _noise(rows: np.ndarray) -> float:
+    return middle(abs(np.diff(rows.astype(np.int32))))
 
 
 def _whole_line(box: Box, height: int, marks: Marks) -> Box:
@@ -132,7 +133,7 @@ def _scales(text: Box, height: int, marks: Marks) -> list[Box]:
     solid = marks.take(near & (marks.height <= 2 * height) & (marks.fill > SOLID_FILL))
     ticks = solid.take((solid.bottom <= text.top + 1) | (solid.top >= text.bottom - 1))
     rows = [ticks.take(abs(ticks.top - top) <= 1) for top in set(ticks.top.tolist())]
-    bars = solid.take((solid.fill == 1) & (solid.width >= 2 * height)).shafts
+    bars = solid.take(solid.fill == 1).bars(2 * height, height)
     return bars + [row.box for row in rows if len(row.table) >= MIN_LETTERS]
 
 
@@ -150,7 +151,8 @@ def _scale_bar(pixels: np.ndarray, box: Box, ink: Ink, tallest: int) -> Box | No
     low, level, high = ranked(pixels[row, box.left : box.right], 0.15, 0.5, 0.85)
     beside = pixels[[max(full[0] - 3, 0), min(full[-1] + 3, len(pixels) - 1)], box.left : box.right]
     ground = middle(beside)
-    if high - low >= EVEN * abs(level - ground) or (level > ground) != ink.light:
+    contrast = level - ground if ink.light else ground - level
+    if high - low >= EVEN * contrast or contrast < MIN_CLARITY * _noise(beside):
         return None
     tallest = min(tallest, box.width // 2)  # a bar is much longer than its letters are tall
     window = box.grown(3 * tallest, 2 * tallest).within(Box.around(pixels))

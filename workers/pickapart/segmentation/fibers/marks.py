@@ -5,6 +5,7 @@ work is by the run of ink, where OpenCV's labelling works by the pixel.
 """
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,8 @@ class Ink(NamedTuple):
         return pixels >= math.ceil(self.threshold) if self.light else pixels <= math.floor(self.threshold)
 
 
-class Marks(NamedTuple):
+@dataclass(frozen=True)
+class Marks:
     table: np.ndarray
     """(marks, FIELDS) int32: a box; the count of its pixels, and of its runs along rows and columns together; and 1
     if it is long and a straight line of ink spans it."""
@@ -50,9 +52,11 @@ class Marks(NamedTuple):
     def box(self) -> Box:
         return Box(*self.table[:, :RIGHT].min(axis=0).tolist(), *self.table[:, RIGHT:AREA].max(axis=0).tolist())
 
-    @property
-    def shafts(self) -> list[Box]:
-        return list(map(Box._make, self.table[self.table[:, SHAFT] > 0, :AREA].tolist()))
+    def bars(self, min_width: int, max_height: int) -> list[Box]:
+        """The level marks that a straight line of ink spans, the longest first."""
+        boxes = self.table[(self.table[:, SHAFT] > 0) & (self.width >= min_width), :AREA].tolist()
+        level = (box for box in map(Box._make, boxes) if box.height <= min(max_height, box.width))
+        return sorted(level, key=lambda box: -box.width)
 
     @property
     def transposed(self) -> "Marks":
@@ -118,7 +122,7 @@ def _add_runs(octets: np.ndarray, y: int, table: np.ndarray, count: int) -> int:
                 word |= octets[np.uint64(8 * index + octet)] * BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * octet)
         changes, carry = word ^ (word << np.uint64(1) | carry), word >> np.uint64(63)
         while changes:
-            x = 64 * index + int(np.int64(trailing_zeros(changes)))
+            x = 64 * index + int(np.int64(trailing_zeros(changes)))  # type: ignore[call-arg]
             changes &= changes - np.uint64(1)
             in_ink = not in_ink
             if in_ink:

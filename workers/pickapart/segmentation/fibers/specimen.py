@@ -60,7 +60,7 @@ def _spread(weighted: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def warm_specimen() -> None:
     """Compile or load the kernels of `find_layout` and `specimen_pixels`."""
-    for dtype in (np.uint8, np.uint16):
-        pixels = np.random.default_rng(0).integers(0, 8, (64, 64)).astype(dtype)
-        pixels[40:50, 8:56] += np.arange(48, dtype=dtype) // 4 % 2 * dtype(200)
+    drawn = np.random.default_rng(0).integers(0, 4, (64, 64))
+    drawn[40:50, 8:56] += np.arange(48) // 4 % 2 * 200  # a row of marks
+    for pixels in (drawn.astype(np.uint8), drawn.astype(np.uint16)):
         specimen_pixels(pixels, find_layout(pixels).region, [Box(8, 8, 16, 16).ring])
