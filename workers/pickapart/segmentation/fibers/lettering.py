@@ -43,14 +43,14 @@ def find_notes(pixels: np.ndarray, marks: Marks, ink: Ink, known: list[Box]) -> 
     side = min(pixels.shape)
     # Notes are sized to be read with the whole picture in view.
     smallest, tallest = max(MIN_SIZE_PX, side // 160), max(40, side // 10)
+    for box in marks.bars(max(MIN_BAR_PX, side // 40), tallest)[:MAX_TRIES]:
+        if _is_new(box, known) and (note := _scale_bar(pixels, box, ink, tallest)):
+            yield note
     for line in rows_of(marks, (smallest, tallest), MIN_LETTERS, MIN_LEVEL)[:MAX_TRIES]:
         if _is_new(line.box, known) and _is_text(pixels, line.box, ink, MIN_SHAPES):
             height = int(line.height.max())
             yield _whole_line(line.box, height, marks)
             yield from _scales(line.box, height, marks)
-    for box in marks.bars(max(MIN_BAR_PX, side // 40), tallest)[:MAX_TRIES]:
-        if _is_new(box, known) and (note := _scale_bar(pixels, box, ink, tallest)):
-            yield note
 
 
 def _is_new(box: Box, known: list[Box]) -> bool:
