@@ -25,7 +25,7 @@ RINGING = 0.25  # of the step at an edge: the most that JPEG or resizing moves t
 BLENDED = 0.8  # of the step: a line that gets less far is part margin
 BEYOND = 0.2  # of its range: how far a margin lies outside the levels of a picture that has no noise
 MIN_NOISY = 0.3  # of the pixels differ from their neighbours; in a drawing, only those at an edge do
-MAX_BANDS = 16  # of plain lines: frames, rules and the gaps between lines of text; more are the bars of a grid
+MAX_BANDS = 16  # of plain lines: frames, rules and the gaps between lines of text; more are a drawing's
 GROUND = 0.5  # of a picture at one level makes that its ground; the clipped pores of a mat have less
 COARSE_GROUND = 0.15  # the same in a picture of few levels, whose ground is plain at several
 MAX_WILD_PX = 3  # in a line that nothing crosses
@@ -96,7 +96,7 @@ def _depth(lines: np.ndarray, places: np.ndarray, picture: _Picture) -> int:
     goes_on = np.append(plain[1:] & (abs(np.diff(levels)) <= tolerance), False)
     ends = np.flatnonzero(plain & ~goes_on)[::-1].tolist()
     if len(ends) > MAX_BANDS:
-        return 0
+        ends = ends[-1:]  # only the outermost can be a margin
     for level in dict.fromkeys(levels[ends].tolist()):
         last = next(end for end in ends if levels[end] == level)
         if not _is_ground(picture, level) and (depth := _edge(lines, places, first + last, level, picture)):
