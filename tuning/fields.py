@@ -3,6 +3,7 @@ fields that are random in every way, so that a real micrograph of any kind is ju
 
 import contextlib
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -44,9 +45,9 @@ HABITS = {
 """The share of fibers with each, in a field that has any."""
 
 
-def random_layout(rng: np.random.Generator, side_px: int = FIELD_PX) -> tuple[Specimen, list[Course]]:
+def random_layout(rng: np.random.Generator, **changes: Any) -> tuple[Specimen, list[Course]]:
     while True:
-        specimen = replace(_random_specimen(rng), size=(side_px, side_px))
+        specimen = replace(_random_specimen(rng), **changes)
         with contextlib.suppress(NoRoomError):
             return specimen, lay_courses(rng, specimen)
 

@@ -12,18 +12,18 @@ import torch
 from labels import TIP_STATIONS, Labelled, real, simulated
 from torch import nn
 
-from pickapart.fibers.field import Field
+from pickapart.fibers.field import Field, fields_of
 from pickapart.fibers.judges import Judge, Weights, weights_file
 from pickapart.fibers.linking import link_runs
 from pickapart.fibers.links import LinkSigns
+from pickapart.fibers.pieces import pieces_of
 from pickapart.fibers.runs import enlarged
-from pickapart.fibers.separation import fields_of, link_candidates, pieces_of
+from pickapart.fibers.separation import link_candidates
 from pickapart.fibers.signs import FiberSigns, signs_of
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
-from pickapart.segmentation.fibers.pyramid import pyramid
 
-LINK_UNITS, VETTING_UNITS = 32, 16
+LINK_UNITS, VETTING_UNITS = 32, 32
 USUAL_CASES = 40  # a field with more weighs less for each, so that a few mats do not drown the rest
 MOST_PAIRS = 400  # kept from one round in one field
 REAL_SHARE = 0.3  # of vetting's weight, shared among the folders by the square roots of their sizes
@@ -45,11 +45,6 @@ def joined(cases: Sequence[Cases]) -> Cases:
 
 def evened(signs: np.ndarray, verdicts: np.ndarray) -> Cases:
     return Cases(signs, verdicts, np.full(len(signs), min(USUAL_CASES / max(len(signs), 1), 1) ** 0.7))
-
-
-def fields_in(labelled: Labelled, traces: Traces) -> list[Field]:
-    left, top, columns, rows = traces.region
-    return fields_of(pyramid(labelled.pixels[top : top + rows, left : left + columns]), traces)
 
 
 def link_cases(labelled: Labelled, traces: Traces, field: Field, judge: Judge | None) -> list[Cases]:
@@ -79,15 +74,16 @@ def link_cases(labelled: Labelled, traces: Traces, field: Field, judge: Judge | 
 
 
 def vetting_cases(labelled: Labelled, traces: Traces, links: Judge) -> Cases:
-    found = [each for field in fields_in(labelled, traces) for each in link_candidates(field, links)]
+    found = [each for field in fields_of(labelled.pixels, traces) for each in link_candidates(field, links)]
     verdicts = []
     for each in found:
         run = enlarged(each.run, each.field.zoom).copy()
         run[:, :2] += traces.region[:2]
+        run[:, 2] = each.profile.width * each.field.zoom
         verdicts.append(labelled.verdict(run))
     known = [verdict is not None for verdict in verdicts]
     signs = signs_of(found)[known] if found else np.empty((0, len(FiberSigns._fields)))
-    return evened(signs, np.array([verdict for verdict in verdicts if verdict is not None]).reshape(-1, 2))
+    return evened(signs, np.array([verdict for verdict in verdicts if verdict is not None]).reshape(-1, 3))
 
 
 def fit(names: Sequence[str], cases: Cases, units: int, steps: int) -> Weights:
@@ -116,7 +112,7 @@ def fit_links(fields: list[Traced], steps: int) -> Weights:
     """First on the pairs that a faultless linker meets, and then also on those that the first fit meets."""
     cases, judge = [], None
     for half in (fields[: len(fields) // 4 + 1], fields):
-        cases += [part for each in half for field in fields_in(*each) for part in link_cases(*each, field, judge)]
+        cases += [part for labelled, traces in half for field in fields_of(labelled.pixels, traces) for part in link_cases(labelled, traces, field, judge)]
         weights = fit(LinkSigns._fields, joined(cases), LINK_UNITS, steps)
         judge = Judge(weights)
     return weights

@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from fields import mistreat, random_layout
+from fields import CLUTTER, mistreat, random_layout
 from scipy.spatial import KDTree
 
 from pickapart.fibers.runs import WIDTH
 from pickapart.geometry.curves import resample
 from pickapart.images.decoding import decode_pages
-from pickapart.simulation.microscope import photograph
+from pickapart.simulation.microscope import micrograph, photograph
+from pickapart.simulation.microscope.chance import log_uniform
 
-SIDES_PX = (320, 320, 448, 576)
+SIDES_PX = (320, 448, 512, 640)
+MEETING = 0.02  # the network practises on far more ends that meet than chance gives, and a judge would expect them
 ENLARGED_SHARE = 0.12  # of the fields, so that the pyramid's coarse levels are judged too
+STREWN_PX = 512
 DARK_SHARE = 0.3
 OVERLAP = 0.7  # of each of two centre lines must lie near the other, if they are one fiber
 TIP_STATIONS = 10
@@ -54,22 +57,23 @@ class Labelled:
                 best, found = distances.mean(), (number, float(places[0]), float(np.sign(places[0] - places[-1])))
         return found
 
-    def verdict(self, run: np.ndarray) -> tuple[bool, bool] | None:
-        """Whether a run is one whole fiber, and whether it lies along fibers of its width. None if nobody can say."""
+    def verdict(self, run: np.ndarray) -> tuple[bool, bool, bool] | None:
+        """Whether a run is one whole fiber, lies along fibers, and has their width. None if nobody can say."""
         points, width = run[:, :2], float(np.median(run[:, WIDTH]))
-        along, unsure, whole = np.zeros(len(run), bool), np.zeros(len(run), bool), False
+        (along, alike, unsure), whole = np.zeros((3, len(run)), bool), False
         for number, distances, _ in self._nearby(points):
             label, near = self.labels[number], distances < 1
             if label.doubtful:
                 unsure |= near
-            elif not self.exact or abs(np.log((width + 2) / (label.diameter + 2))) < 0.4:
+            elif (misfit := abs(np.log((width + 4) / (label.diameter + 4))) if self.exact else 0) < 0.4:
                 along |= near * (near.mean() > 0.15)
+                alike |= near * (near.mean() > 0.15 and misfit < 0.12)
                 if near.mean() >= OVERLAP:
                     whole |= (KDTree(points).query(label.line[::2])[0] < self._reach[number]).mean() >= OVERLAP
         if self.unsure is not None:
             x, y = points.clip(0, np.subtract(self.unsure.shape[::-1], 1)).astype(int).T
             unsure |= self.unsure[y, x]
-        return None if unsure.mean() > 0.3 and not whole else (bool(whole), bool(along.mean() >= OVERLAP))
+        return None if unsure.mean() > 0.3 and not whole else (bool(whole), along.mean() >= OVERLAP, alike.mean() >= OVERLAP)
 
 
 def simulated(rng: np.random.Generator) -> Labelled:
@@ -77,14 +81,38 @@ def simulated(rng: np.random.Generator) -> Labelled:
     side, zoom = int(rng.choice(SIDES_PX)), 1.0
     if rng.random() < ENLARGED_SHARE:
         side, zoom = SIDES_PX[0], rng.uniform(1.5, 3.5)
-    specimen, courses = random_layout(rng, side)
-    field = photograph(rng, replace(specimen, marks=0), courses)
+    specimen, courses = random_layout(rng, size=(side, side), meeting=MEETING, marks=0)
+    field = photograph(rng, specimen, courses)
     pixels = mistreat(rng, field.pixels)
     if zoom > 1:
         pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         pixels = (pixels + rng.normal(0, rng.uniform(0, 5), pixels.shape)).clip(0, 255).astype(np.uint8)
     labels = [Label(resample((each.centerline + 0.5) * zoom - 0.5, 1, False), each.diameter_px * zoom) for each in field.fibers]
     return Labelled(255 - pixels if rng.random() < DARK_SHARE else pixels, labels, exact=True)
+
+
+def stiff(rng: np.random.Generator) -> Labelled:
+    """Glass or mineral fibers on a filter, as a lab counts them."""
+    field = micrograph(
+        rng, rng.choice(["glass", "filter"]), size=(448, 448), count=int(rng.integers(3, 15)), least_aspect=3, meeting=MEETING,
+        length_px=(rng.choice([16, 50]), 450), contrast=(rng.uniform(50, 120), 170), core=(0.6, 1), shadow=(0, 0.15), noise=(2, 12),
+    )
+    return Labelled(field.pixels, [Label(each.centerline, each.diameter_px) for each in field.fibers], exact=True)
+
+
+def strewn(rng: np.random.Generator, empty: np.ndarray) -> Labelled:
+    """Simulated fibers on a piece of a real picture that holds none, so that real clutter is not known by its company."""
+    zoom = max(log_uniform(rng, 0.5, 1.5), (STREWN_PX + 1) / min(empty.shape))
+    whole = cv2.resize(empty.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    top, left = rng.integers(np.subtract(whole.shape, STREWN_PX))
+    ground = np.rot90(whole[top : top + STREWN_PX, left : left + STREWN_PX], rng.integers(4))
+    ground = (ground - ground.mean()) * rng.uniform(0.4, 1) * 255 / np.iinfo(empty.dtype).max + 128
+    specimen, courses = random_layout(rng, size=(STREWN_PX, STREWN_PX), meeting=MEETING, marks=0)
+    while not specimen.plainness or specimen.pitch or specimen.depth:  # until it is sparse, and of any cross-section
+        specimen, courses = random_layout(rng, size=(STREWN_PX, STREWN_PX), meeting=MEETING, marks=0)
+    bare = replace(specimen, backdrops=(), noise=(0.5, 3), blur_px=(0.3, 0.6), plainness=(1, 4), **dict.fromkeys(CLUTTER, 0))
+    field = photograph(rng, replace(bare, contrary=rng.choice([0, 0.5, 1])), courses, ground)
+    return Labelled(field.pixels, [Label(each.centerline, each.diameter_px) for each in field.fibers], exact=True)
 
 
 def real(folder: Path, set_aside: bool) -> Iterator[Labelled]:

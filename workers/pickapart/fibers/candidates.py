@@ -7,6 +7,7 @@ import numpy as np
 from pickapart.fibers.claims import claim, no_claims
 from pickapart.fibers.ends import Ends, with_ends
 from pickapart.fibers.field import Field
+from pickapart.fibers.linking import Chain
 from pickapart.fibers.profiles import Profile, measure
 from pickapart.fibers.runs import STEP, length_of, smoothed, width_of
 
@@ -23,6 +24,7 @@ class Candidate(NamedTuple):
     """In the pixels of its field."""
 
     field: Field
+    chain: Chain
     traced: np.ndarray
     """The run as it was linked."""
     run: np.ndarray
@@ -32,20 +34,21 @@ class Candidate(NamedTuple):
     ends: Ends
 
 
-def candidates_of(field: Field, runs: list[np.ndarray]) -> list[Candidate]:
+def candidates_of(field: Field, chains: list[Chain]) -> list[Candidate]:
     long_runs = no_claims(field.image)
-    for run in runs:
+    for run, *_ in chains:
         width = width_of(run)
         if STEP * len(run) > LONG_WIDTHS * (width + 6):
             claim(long_runs, run, width)
-    return [candidate for run in runs if (candidate := _complete(field, long_runs, run))]
+    return [candidate for chain in chains if (candidate := _complete(field, long_runs, chain))]
 
 
-def _complete(field: Field, long_runs: np.ndarray, run: np.ndarray) -> Candidate | None:
+def _complete(field: Field, long_runs: np.ndarray, chain: Chain) -> Candidate | None:
     """None if the run is too short to be a fiber."""
+    run = chain.run
     image, traced = field.showing(run), smoothed(run, int(5 + width_of(run) / 2))
-    run, ends = with_ends(image, long_runs, traced)
+    run, ends = with_ends(field, long_runs, traced)
     profile, length = measure(image, traced, field.noise), length_of(run)
     if length < max(SHORTEST_PX, (LEAST_ASPECT if ends.in_field == 2 else LEAST_CUT_ASPECT) * profile.width):
         return None
-    return Candidate(field, traced, run, length, profile, ends)
+    return Candidate(field, chain, traced, run, length, profile, ends)

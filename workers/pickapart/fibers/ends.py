@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pickapart.fibers.claims import is_claimed
+from pickapart.fibers.field import Field
 from pickapart.fibers.greys import body_at, greys_aside, is_inside
 from pickapart.fibers.runs import COLUMNS, STEP, STRENGTH, WIDTH, X, Y, heading_at
 from pickapart.fibers.tips import TIP, Tip, contrast_of, describe_tips, end_chance
@@ -45,13 +46,14 @@ class Ends(NamedTuple):
     last: float
 
 
-def with_ends(image: np.ndarray, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, Ends]:
+def with_ends(field: Field, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, Ends]:
     """The run carried on to the fiber's ends. A closed loop counts as having both in the field.
 
     `others` are the claims of long runs. The edges seen on those are another fiber's, and gain nothing.
     """
     if stations := _once_round(run):
         return np.concatenate([run[:stations], run[:1]]), Ends(2, 1.0, 1.0)
+    image = field.showing(run)
     cut = min(2 + int(run[0, WIDTH] / 8), len(run) // 4)  # a run is least sure at its ends, and may overshoot
     kept, tips = run[cut : len(run) - cut], np.empty(2, TIP)
     describe_tips(image, kept, tips)
@@ -59,8 +61,9 @@ def with_ends(image: np.ndarray, others: np.ndarray, run: np.ndarray) -> tuple[n
     (head, head_inside), (tail, tail_inside) = (
         _follow(image, others, tips, end, STEP * cut, chances[end] > P[0]) for end in range(2)
     )
-    ends = Ends(head_inside + tail_inside, chances[0] if head_inside else 1.0, chances[1] if tail_inside else 1.0)
-    return np.concatenate([head[::-1], kept[1:-1], tail]), ends
+    run = np.concatenate([head[::-1], kept[1:-1], tail])
+    first, last = head_inside and not field.ends_excluded(run, 0), tail_inside and not field.ends_excluded(run, 1)
+    return run, Ends(first + last, chances[0] if first else 1.0, chances[1] if last else 1.0)
 
 
 @entry

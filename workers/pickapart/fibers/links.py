@@ -60,6 +60,7 @@ class LinkSigns(NamedTuple):
     plainness: float
     """The contrast over the noise."""
     field_bend: float
+    field_regularity: float
     field_cover: float
 
 
@@ -71,13 +72,14 @@ class Scene(NamedTuple):
     traced: np.ndarray
     noise: float
     bend: float
+    regularity: float
     cover: float
 
 
 def propose_links(field: Field, tips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(n, 2) tips and (n, signs) `LinkSigns`."""
     negative = field.image if tips["bright"].all() else field.negative
-    scene = Scene(field.image, negative, field.traced, field.noise, field.bend, field.cover)
+    scene = Scene(field.image, negative, field.traced, field.noise, field.bend, field.regularity, field.cover)
     by_row, count, pairs = np.argsort(tips["y"]), 8 * len(tips), np.empty((0, 2), np.int64)
     while count > len(pairs):
         pairs = np.empty((count, 2), np.int64)
@@ -176,6 +178,7 @@ def _signs(scene: Scene, short: Tip, long: Tip) -> LinkSigns:
         curvature=math.log(0.001 + abs(short.curvature) + abs(long.curvature)),
         plainness=math.log(min(max(contrast / scene.noise, 0.5), 50.0)),
         field_bend=math.log(scene.bend + 0.02),
+        field_regularity=scene.regularity,
         field_cover=math.log(scene.cover + 0.05),
     )
 

@@ -1,16 +1,18 @@
 """Cuts traced lines where they might pass from one fiber to another. The linker mends the cuts that were needless.
 
-A line is kept whole where it runs alone. At a junction it loses the stations at which it kinks or swells, and it is
-also cut where the network saw an end in the middle of it.
+A soft or crooked line is kept whole, but for the stations at a junction where it kinks or swells. A regular one, as of
+glass, is cut at the least doubt: its edges tell more than the network can.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pickapart.fibers.field import Field
-from pickapart.fibers.runs import END, STEP, WIDTH, X, Y, arm_at, bend_of, heading_at, resample, turn_at, width_of
-from pickapart.fibers.snapping import snap
+from pickapart.fibers.rafts import with_rafts
+from pickapart.fibers.runs import STEP, WIDTH, X, Y, arm_at, heading_at, resample, turn_at, width_of
+from pickapart.fibers.snapping import Snapped
 from pickapart.kernels import kernel
 from pickapart.kernels.lean import entry, inner
 
@@ -19,19 +21,46 @@ SQUARE_PX = 4
 """The side of a square of the map of junctions."""
 OVERSHOOT_PX = 10.0
 """A line may stop this short of the fiber that it meets."""
-P = np.array([0.10, 2.0, 0.3, 0.5, 0, 3.0])
+JUNCTION_STATIONS = 3
+"""A junction bends a line for so many stations before they touch."""
+SURE_CHANCE = 0.45
+"""A line of a lower mean chance is probably clutter, and makes no junction."""
+REGULAR, FIELD_SHARE = 0.33, 0.6
+"""A line is regular if its regularity, of which this share is taken from its field's, reaches the first. Glass gives
+about 0.6, and soft or crooked fibers under 0.2."""
+BENDS = 2.0
+"""A kink is so many times a line's usual bend, beyond the tolerance."""
 LEAST_STATIONS = 3
 
 
-def cut_into_pieces(field: Field) -> list[np.ndarray]:
-    owners = np.zeros([side // SQUARE_PX + 1 for side in field.image.shape], np.int32)
+class Tolerance(NamedTuple):
+    turn: float
+    """Radians between the chords before and after a station."""
+    swell: float
+    """The log of the ratio of the widths at those chords' far ends."""
+    strict: bool
+    """Whether they hold away from junctions too, and loose edges are a reason to cut."""
+
+
+STRICT, LENIENT = Tolerance(0.1, 0.2, True), Tolerance(0.2, 0.4, False)
+
+
+def pieces_of(field: Field) -> list[np.ndarray]:
+    owners = np.zeros([side // SQUARE_PX + 1 for side in field.pixels.shape], np.int32)
     for number, line in enumerate(field.lines, 1):
-        _own(owners, line, number)
+        if line.chance > SURE_CHANCE:
+            _own(owners, line.run, number)
     pieces = []
     for line in field.lines:
-        run, firm = snap(field.showing(line), line, field.noise)
-        pieces += [resample(run[start:stop]) for start, stop in _stretches(owners, line, firm, P).tolist()] or [run]
-    return pieces
+        spans = _stretches(owners, line.run, line.firm, _tolerance(field, line)).tolist()
+        pieces += [resample(line.run[start:stop]) for start, stop in spans] or [line.run]
+    return pieces if field.dense or not pieces else with_rafts(field, pieces)
+
+
+def _tolerance(field: Field, line: Snapped) -> Tolerance:
+    if line.chance > SURE_CHANCE and line.regularity + FIELD_SHARE * (field.regularity - line.regularity) > REGULAR:
+        return STRICT._replace(turn=STRICT.turn + BENDS * min(line.bend, field.bend))
+    return LENIENT._replace(turn=LENIENT.turn + BENDS * line.bend)
 
 
 @entry
@@ -55,28 +84,29 @@ def _square(owners: np.ndarray, x: float, y: float) -> tuple[int, int]:
 
 
 @kernel
-def _stretches(owners: np.ndarray, line: np.ndarray, firm: np.ndarray, P: np.ndarray) -> np.ndarray:
+def _stretches(owners: np.ndarray, line: np.ndarray, firm: np.ndarray, tolerance: Tolerance) -> np.ndarray:
     """The start and stop of each piece."""
-    meets = np.zeros(len(line), np.bool_)
+    doubtful, margin = np.zeros(len(line), np.bool_), int(4 + width_of(line) / 2)
+    doubtful[margin : len(line) - margin] = tolerance.strict  # an end may be round or frayed
     for at in range(len(line)):
         along_x, along_y = heading_at(line, at)
         for side in (-0.5, 0.0, 0.5):
             aside = side * line[at, WIDTH]
             if owners[_square(owners, line[at, X] - aside * along_y, line[at, Y] + aside * along_x)] == SHARED:
-                meets[max(at - int(P[5]), 0) : at + int(P[5]) + 1] = True
+                doubtful[max(at - JUNCTION_STATIONS, 0) : at + JUNCTION_STATIONS + 1] = True
     stretches, count, start = np.empty((len(line), 2), np.int64), 0, 0
-    most_turn, margin = P[0] + P[1] * bend_of(line), int(4 + width_of(line) / 2)
-    crisp = firm.sum() > 0.5 * len(line)
     for at in range(len(line) + 1):
-        if at < len(line):
-            before, after = arm_at(line, at)
-            uneven = abs(turn_at(line, at)) > most_turn or abs(math.log((line[after, WIDTH] + 1) / (line[before, WIDTH] + 1))) > P[2]
-            uneven = uneven or (P[4] > 0 and crisp and not firm[at])
-            ends = margin < at < len(line) - margin and line[at, END] > max(P[3], line[at - 1, END], line[at + 1, END])
-            if not (ends or (meets[at] and uneven)):
-                continue
+        if at < len(line) and not (doubtful[at] and _is_uneven(line, firm, at, tolerance)):
+            continue
         if at - start >= LEAST_STATIONS:
             stretches[count, 0], stretches[count, 1] = start, at
             count += 1
         start = at + 1
     return stretches[:count]
+
+
+@inner
+def _is_uneven(line: np.ndarray, firm: np.ndarray, at: int, tolerance: Tolerance) -> bool:
+    before, after = arm_at(line, at)
+    swell = abs(math.log((line[after, WIDTH] + 1) / (line[before, WIDTH] + 1)))
+    return (tolerance.strict and not firm[at]) or swell > tolerance.swell or turn_at(line, at) > tolerance.turn

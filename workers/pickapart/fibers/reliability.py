@@ -1,13 +1,12 @@
 """Whether a field can be counted: how crowded it is, and how much of it the finds leave unexplained."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from pickapart.fibers.ridges import SQUARE_PX, unexplained_ridges
-from pickapart.geometry.curves import curve_length
+from pickapart.fibers.field import Field
+from pickapart.fibers.ridges import SQUARE_PX, Ridge, unexplained_ridges
 
 CROWDED_COVER = 0.3
 """The fibers' area over the field's. Beyond this a fiber meets another about every five widths."""
@@ -23,31 +22,27 @@ Band = tuple[np.ndarray, float]
 """A centre line and its width."""
 
 
-class Unexplained(NamedTuple):
-    ridges: list[Band]
-    length: float
-
-
 def is_crowded(lengths: np.ndarray, widths: np.ndarray, area: float) -> bool:
     dense = lengths @ widths > CROWDED_COVER * area or lengths.sum() > CROWDED_DENSITY * area
     return bool(dense and lengths.sum() > CROWDED_SIDES * math.sqrt(area))
 
 
 def is_unreliable(found_px: float, unexplained_px: float, area: float) -> bool:
-    return unexplained_px > max(UNEXPLAINED_SHARE * (found_px + unexplained_px), UNEXPLAINED_SIDES * math.sqrt(area))
+    most = max(UNEXPLAINED_SHARE * (found_px + unexplained_px), UNEXPLAINED_SIDES * math.sqrt(area))
+    return bool(unexplained_px > most)
 
 
-def left_unexplained(pixels: np.ndarray, found: list[Band], excluded: np.ndarray | None) -> Unexplained:
-    explained = _painted(pixels.shape, found)
-    if excluded is not None:
-        explained |= excluded[::SQUARE_PX, ::SQUARE_PX]
-    ridges = unexplained_ridges(pixels, explained)
-    return Unexplained(ridges, sum(curve_length(line) for line, _ in ridges))
+def left_unexplained(field: Field, found: list[Band]) -> list[Ridge]:
+    explained = _painted(field.pixels.shape, found)
+    if field.excluded is not None:
+        explained |= field.excluded[::SQUARE_PX, ::SQUARE_PX]
+    return unexplained_ridges(field.pixels, explained)
 
 
-def outlines_of(shape: tuple[int, ...], bands: list[Band]) -> list[np.ndarray]:
-    """Rings round the bands, in pixels. Bands that touch share one."""
-    rings = cv2.findContours(_painted(shape, bands, 3), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0] if bands else ()
+def outlines_of(field: Field, ridges: list[Ridge]) -> list[np.ndarray]:
+    """Rings round the ridges, in pixels. Ridges that touch share one."""
+    painted = _painted(field.pixels.shape, [(ridge.line, ridge.width) for ridge in ridges], spare_squares=3)
+    rings = cv2.findContours(painted, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     return [SQUARE_PX * (cv2.approxPolyDP(ring, 1, closed=True)[:, 0] + 0.5) - 0.5 for ring in rings]
 
 

@@ -5,6 +5,7 @@ fibers, so a long scratch or crack is such a line too. The edge of a plate, whic
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -20,7 +21,7 @@ SMALL_FIELD_PX = 400
 """Only a field whose shorter side is under this is also searched at full size."""
 SHORTEST_PX = 24.0
 """In the pixels of one scale, at which a ridge is about 3 wide. Mottle and dust seldom line up for longer."""
-FLANK_PX = 2.5
+WIDTH_PX, FLANK_PX = 2.0, 2.5
 STRIDE_PX = 1.5
 LATTICE_PX = 6
 """Walkers start on rows and columns this far apart, several of which any long ridge crosses."""
@@ -28,6 +29,12 @@ Q = np.array([0.7, 0.3, 0.9, 0.3])
 MOST_MISSES = 2
 STEERING = 0.12
 """Radians for each pixel that the walker had to move aside. More would let it wind through mottle."""
+
+
+class Ridge(NamedTuple):
+    line: np.ndarray
+    width: float
+    length: float
 
 
 class Search(NamedTuple):
@@ -38,15 +45,18 @@ class Search(NamedTuple):
     Q: np.ndarray
 
 
-def unexplained_ridges(pixels: np.ndarray, explained: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """The ridges, each a line with its width, that lie off the nonzero squares of `explained`. They are added to it."""
+def unexplained_ridges(pixels: np.ndarray, explained: np.ndarray) -> list[Ridge]:
+    """The ridges that lie off the nonzero squares of `explained`. They are added to it."""
     ridges, zoom = [], 1
     while min(pixels.shape) >= 2 * SHORTEST_PX:
         if zoom > 1 or min(pixels.shape) < SMALL_FIELD_PX:
             levels = cv2.GaussianBlur(local_levels(pixels), (3, 3), 0)
             points, starts = np.empty((levels.size // 2, 2), np.float32), np.zeros(levels.size // 16, np.int64)
             count = _search(Search(levels, zoom, explained, np.zeros(levels.shape, np.bool_), Q), points, starts)
-            ridges += [(zoom * (points[starts[each] : starts[each + 1]] + 0.5) - 0.5, 3.0 * zoom) for each in range(count)]
+            ridges += [
+                Ridge(zoom * (points[start:stop] + 0.5) - 0.5, zoom * WIDTH_PX, zoom * STRIDE_PX * (stop - start))
+                for start, stop in pairwise(starts[: count + 1].tolist())
+            ]
         rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
         pixels, zoom = cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA), 2 * zoom
     return ridges
@@ -66,7 +76,8 @@ def _search(search: Search, points: np.ndarray, starts: np.ndarray) -> int:
             across_y = sign * (2 * middle - levels[y - 2, x] - levels[y + 2, x])
             slant = levels[y - 2, x + 2] + levels[y + 2, x - 2] - levels[y - 2, x - 2] - levels[y + 2, x + 2]
             heading = (math.atan2(sign * slant / 2, across_x - across_y) + math.pi) / 2
-            if count + 1 < len(starts) and (found := _ridge(search, x, y, heading, sign, points[starts[count] :])):
+            found = _ridge(search, x, y, heading, sign, points[starts[count] :])
+            if found and count + 1 < len(starts):
                 starts[count + 1], count = starts[count] + found, count + 1
     return count
 

@@ -1,37 +1,32 @@
 """From a micrograph to its fibers. docs/methods/fibers.md explains the steps."""
 
-import math
-
-import cv2
 import numpy as np
 
 from pickapart.fibers.candidates import Candidate, candidates_of
-from pickapart.fibers.field import Field
+from pickapart.fibers.field import Field, fields_of
 from pickapart.fibers.judges import Judge, shipped
 from pickapart.fibers.linking import link_runs
-from pickapart.fibers.pieces import cut_into_pieces
-from pickapart.fibers.profiles import blur_of, diameter_of
-from pickapart.fibers.rafts import with_rafts
+from pickapart.fibers.pieces import pieces_of
+from pickapart.fibers.reliability import is_crowded, is_unreliable, left_unexplained, outlines_of
+from pickapart.fibers.reporting import as_fibers, as_points
 from pickapart.fibers.vetting import Vetted, vet
 from pickapart.images.grey import as_grey
-from pickapart.records.fibers import Fiber, FiberFindings
+from pickapart.records.fibers import FiberFindings
 from pickapart.records.frame import Region
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
-from pickapart.segmentation.fibers.pyramid import pyramid
 
-SMALLEST_FIELD_PX = 8
-LINE_TOLERANCE_PX = 0.1
-"""How far a reported centre line may lie from the measured one, for the sake of fewer points."""
+P = [0.65, 0.4, 1, 0.5]
 
 
 def find_fibers(
     image: np.ndarray, pixel_size_um: float | None = None, region: Region | None = None, mask: np.ndarray | None = None
 ) -> FiberFindings:
-    """The fibers of a grey or RGB micrograph, bright or dark, from 1.5 to 80 px wide.
+    """The fibers of a grey or RGB micrograph, bright or dark, from 1.5 to 250 px wide.
 
-    With no `region`, any data bar is found and left out. Positions are in the whole image's pixels, whose centres are
-    at integers. Lengths in micrometres are None unless `pixel_size_um` is given.
+    Data bars, margins, scale bars and text are left out, and so is what lies outside `region` or where `mask` is 0.
+    Positions are in the whole image's pixels, whose centres are at integers. Lengths in micrometres are None unless
+    `pixel_size_um` is given.
 
     >>> image = cv2.line(np.full((100, 200), 40, np.uint8), (20, 30), (180, 70), 200, 5)
     >>> [fiber.ends_in_field for fiber in find_fibers(image)]
@@ -43,28 +38,28 @@ def find_fibers(
 
 def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | None = None) -> FiberFindings:
     """The second half of `find_fibers`: `pixels` is the whole grey frame, and `traces` its `trace_field`."""
-    left, top, columns, rows = traces.region
-    levels = pyramid(pixels[top : top + rows, left : left + columns])
-    fields = fields_of(levels, traces)
-    judge = shipped("links")
-    candidates = [each for field in fields for each in link_candidates(field, judge)]
-    vetted = vet(levels[0][1], candidates, shipped("vetting"))
-    length = sum(each.real * each.candidate.length * each.candidate.field.zoom for each in vetted)
-    area = sum(each.real * each.candidate.length * each.candidate.profile.width * each.candidate.field.zoom**2 for each in vetted)
-    crowded = bool(max(area / 0.3, length / 0.028) > columns * rows and length > 8 * math.sqrt(columns * rows))
-    blur = blur_of([each.candidate.profile for each in vetted if each.real > 0.5])
-    fibers, rest = [], []
-    for each in vetted:
-        kept = each.real > P[1] if crowded else each.whole > P[0]
-        (fibers if kept else rest).append(_fiber(fields[0], each, blur, np.array([left, top]), pixel_size_um))
-    return FiberFindings(fibers=fibers, region=traces.region, crowded=crowded, candidates=rest)
-
-
-P = [0.4, 0.5, 0]
-
-
-def fields_of(levels, traces: Traces) -> list[Field]:
-    return [Field(level, lines) for (_, level), lines in zip(levels, traces.levels, strict=True)]
+    fields = fields_of(pixels, traces)
+    finest, corner = fields[0], np.array(traces.region[:2])
+    vetted = vet(finest, [each for field in fields for each in link_candidates(field, shipped("links"))], shipped("vetting"))
+    lengths, widths, chances = np.array([(each.length, each.width, each.real) for each in vetted]).reshape(-1, 3).T
+    crowded, unexplained = is_crowded(lengths * chances, widths, finest.area), []
+    if not crowded:
+        found = [each for each in vetted if _is_kept(each, crowded)]
+        unexplained = left_unexplained(finest, [(each.run[:, :2], each.width) for each in found])
+        left = np.array([(each.length, each.width) for each in unexplained]).reshape(-1, 2).T
+        crowded = is_crowded(np.append(lengths * chances, left[0]), np.append(widths, left[1]), finest.area)
+    fibers = as_fibers(finest, vetted, corner, pixel_size_um)
+    kept = np.array([_is_kept(each, crowded) for each in vetted], bool)
+    unreliable = not crowded and is_unreliable(lengths[kept].sum(), left[0].sum(), finest.area)
+    return FiberFindings(
+        fibers=[fiber for fiber, keep in zip(fibers, kept, strict=True) if keep],
+        candidates=sorted((fiber for fiber, keep in zip(fibers, kept, strict=True) if not keep), key=lambda fiber: -fiber.confidence),
+        region=traces.region,
+        excluded=traces.excluded,
+        crowded=crowded,
+        unreliable=unreliable,
+        unexplained=[] if crowded else [as_points(ring + corner) for ring in outlines_of(finest, unexplained)],
+    )
 
 
 def link_candidates(field: Field, judge: Judge) -> list[Candidate]:
@@ -72,38 +67,13 @@ def link_candidates(field: Field, judge: Judge) -> list[Candidate]:
     return candidates_of(field, link_runs(field, pieces, lambda _, __, signs: judge(signs)[:, 0])) if pieces else []
 
 
-def pieces_of(field: Field) -> list[np.ndarray]:
-    if not field.lines or min(field.image.shape) < SMALLEST_FIELD_PX:
-        return []
-    pieces = cut_into_pieces(field)
-    if P[2] and field.cover < 0.3:
-        pieces = with_rafts(field, pieces)
-    return pieces
-
-
 def warm_fibers() -> None:
     """Load the network, and compile or load every kernel."""
     image = np.full((128, 128), 40, np.uint8)
-    image[60:66, 8:120] = image[8:120, 40:46] = image[66:72, 100:120] = 200  # a crossing and a bundle
+    image[60:66, 8:120] = image[8:120, 40:46] = image[66:72, 100:120] = 200  # a crossing and a raft
     image[20:26, 8:120] = 120  # a fainter fiber, which the crossing cuts in two
     find_fibers(image)
 
 
-def _fiber(finest: Field, vetted: Vetted, blur: float, corner: np.ndarray, scale: float | None) -> Fiber:
-    candidate, confidence = vetted.candidate, vetted.whole
-    zoom, profile = candidate.field.zoom, candidate.profile
-    points, length = vetted.run[:, :2].astype(np.float32), candidate.length * zoom
-    line = cv2.approxPolyDP(points, LINE_TOLERANCE_PX, closed=False)[:, 0] + corner
-    steps = np.diff(line, axis=0).view(complex)
-    doubled = (steps * steps / np.abs(steps).clip(1e-9)).sum()  # so that opposite directions add up
-    diameter = diameter_of(profile, blur) * zoom
-    return Fiber(
-        centerline=[(x, y) for x, y in line.round(2).tolist()],
-        length_px=length,
-        diameter_px=diameter,
-        length_um=scale and length * scale,
-        diameter_um=scale and diameter * scale,
-        orientation_deg=round(math.degrees(-np.angle(doubled) / 2), 3) % 180,
-        ends_in_field=candidate.ends.in_field,
-        confidence=confidence,
-    )
+def _is_kept(vetted: Vetted, crowded: bool) -> bool:
+    return vetted.measured > P[1] if crowded else vetted.whole + P[3] * vetted.real > P[0]

@@ -7,7 +7,9 @@ import numpy as np
 
 from pickapart.fibers.candidates import Candidate
 from pickapart.fibers.greys import body_at, flanks_at, greys_aside
+from pickapart.fibers.linking import UNLIKELIEST
 from pickapart.fibers.runs import CHANCE, STEP, STRENGTH, WIDTH, X, Y, bend_of, heading_at, is_bright, quantile
+from pickapart.fibers.sections import section_signs
 from pickapart.kernels import kernel
 
 ENOUGH_STATIONS = 40
@@ -30,6 +32,19 @@ class FiberSigns(NamedTuple):
     """Its height over the unevenness of the ground beside it."""
     taper: float
     """The spread of its traced width, as a share."""
+    evenness: float
+    """How closely its sections follow their mean."""
+    flicker: float
+    """The spread of their strengths."""
+    parallel: float
+    """How much more its edges change across it than along it."""
+    rarity: float
+    """Its mean section's strength over what the ground beside it gives."""
+    lopsided: float
+    solid: float
+    """The level of that section's middle."""
+    goes_on: float
+    """The strength of that section just beyond an end."""
     contrast: float
     """Its height over that of the field's other lines."""
     plainness: float
@@ -54,6 +69,9 @@ class FiberSigns(NamedTuple):
     kin: float
     """The share of those that are bright if it is bright, or dark if it is dark."""
     field_cover: float
+    field_regularity: float
+    weakest_link: float
+    declined_link: float
 
 
 def signs_of(candidates: list[Candidate]) -> np.ndarray:
@@ -67,7 +85,7 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
     length, zoom, noise, cover, stations, bright = np.array(facts).T
     width, spread, seen, _, blur, _ = np.array([each.profile for each in candidates]).T
     in_field, first_end, last_end = np.array([each.ends for each in candidates]).T
-    weight = length * zoom * chance**4
+    weight = length * zoom * chance**4 * [each.chain.declined == UNLIKELIEST for each in candidates]
 
     def others(values: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
         """For each candidate the mean over the rest, and over one short fiber with the prior."""
@@ -75,6 +93,7 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
 
     signs = FiberSigns(
         *looks[:, :-1].T,
+        *np.array([section_signs(each.field.showing(each.traced), each.run) for each in candidates]).T,
         contrast=np.log(height / others(height, height)).clip(-3, 1),
         plainness=np.log((height / noise).clip(0.5, 50)),
         length=np.log(length),
@@ -91,6 +110,9 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
         company=others(chance, 0.7),
         kin=np.abs(1 - bright - others(bright, 0.5)),
         field_cover=np.log(cover + 0.03),
+        field_regularity=np.array([each.field.regularity for each in candidates]),
+        weakest_link=np.array([each.chain.weakest for each in candidates]),
+        declined_link=np.array([each.chain.declined for each in candidates]),
     )
     return np.column_stack(signs)
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from pickapart.records.frame import Region
 from pickapart.records.traces import Lines, Traces
-from pickapart.segmentation.fibers.databar import find_region
+from pickapart.segmentation.fibers.layout import find_layout
 from pickapart.segmentation.fibers.levels import local_levels
 from pickapart.segmentation.fibers.network import cast_votes
 from pickapart.segmentation.fibers.pyramid import pyramid
+from pickapart.segmentation.fibers.specimen import specimen_pixels, warm_specimen
 from pickapart.segmentation.fibers.tracing import trace_runs
 from pickapart.segmentation.heap import warm_heap
 from pickapart.segmentation.parts.edges import measure_noise
@@ -18,15 +19,15 @@ def trace_field(pixels: np.ndarray, region: Region | None = None, mask: np.ndarr
 
     Data bars, margins, scale bars and text are left out, and so is what lies outside `region` or where `mask` is 0.
     """
-    region = region or find_region(pixels)
-    left, top, columns, rows = region
-    field = pixels[top : top + rows, left : left + columns]
-    return Traces(region=region, levels=[_trace_level(*level) for level in pyramid(field)])
+    region, excluded = find_layout(pixels, region, mask)
+    levels = pyramid(specimen_pixels(pixels, region, excluded))
+    return Traces(region=region, excluded=excluded, levels=[_trace_level(*level) for level in levels])
 
 
 def warm_field() -> None:
     """Load the network, and compile or load the kernels. A whole frame makes the network take its memory now."""
     warm_heap()
+    warm_specimen()
     trace_field(np.zeros((1024, 1280), np.uint8))
 
 

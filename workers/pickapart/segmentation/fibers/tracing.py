@@ -16,8 +16,8 @@ from pickapart.segmentation.fibers.network import CELL_PX, cells_across
 X, Y, WIDTH, STRENGTH, CHANCE, BRIGHT, END, HEADING, TAKEN = range(9)
 """A station's columns: those of `Lines.stations`, then the walker's direction and the share of votes already taken."""
 
-SEED_CHANCE = 0.6
-LOST_CHANCE = 0.2
+SEED_CHANCE = 0.3
+LOST_CHANCE = 0.18
 TURN_SPREAD = 0.3  # radians by which a fiber's votes may differ from the walker's heading
 WIDTH_SPREAD = 0.5  # likewise, as a share of its width
 TAKING_FIT = 0.1  # a run takes the votes that agree with it at least this well
