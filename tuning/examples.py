@@ -38,8 +38,8 @@ class Example(NamedTuple):
     """(2, rows, columns): the `_emphasis` of a fiber nearby, negative if it is dark; and the chance that one ends."""
 
 
-def make_example(rng: np.random.Generator) -> Example:
-    specimen, courses = random_layout(rng)
+def make_example(rng: np.random.Generator, hard_share: float) -> Example:
+    specimen, courses = random_layout(rng, hard_share)
     field = photograph(rng, specimen, courses)
     votes = np.zeros((CLEAR + 1, BEARINGS, FIELD_PX // CELL_PX, FIELD_PX // CELL_PX), np.float32)
     nearness = np.zeros(votes.shape[1:], np.float32)

@@ -45,9 +45,11 @@ HABITS = {
 """The share of fibers with each, in a field that has any."""
 
 
-def random_layout(rng: np.random.Generator, **changes: Any) -> tuple[Specimen, list[Course]]:
+def random_layout(rng: np.random.Generator, hard_share: float = 0, **changes: Any) -> tuple[Specimen, list[Course]]:
+    """`hard_share` is the chance of a field of what is hardest to see."""
     while True:
-        specimen = replace(_random_specimen(rng), **changes)
+        hard = hard_share and rng.random() < hard_share
+        specimen = replace(_hard(rng) if hard else _random_specimen(rng), **changes)
         with contextlib.suppress(NoRoomError):
             return specimen, lay_courses(rng, specimen)
 
@@ -105,6 +107,28 @@ def _anything(rng: np.random.Generator, specimen: Specimen) -> Specimen:
     )
     changes = (sparse, dense, packed, sparse | drawn)[rng.choice(4, p=[0.83, 0.115, 0.025, 0.03])]
     return replace(specimen, **changes)
+
+
+def _hard(rng: np.random.Generator) -> Specimen:
+    """Small fibers that are barely plain, and often curl, on a ground of strong features."""
+    specimen = _anything(rng, replace(SPECIMENS["anything"], size=(FIELD_PX, FIELD_PX), level=0.04))
+    diameter, bend = log_uniform(rng, 2, rng.choice([5, 5, 16])), log_uniform(rng, 10, 600)
+    return replace(
+        specimen,
+        count=int(log_uniform(rng, 6, 22) / max(diameter / 7, 1)),
+        diameter_px=(max(diameter / 1.6, 1.4), 1.6 * diameter),
+        length_px=(14, rng.choice([60, 120, 300]) + 5 * diameter),
+        bend_px=(bend, 3 * bend),
+        least_bend=2.5,
+        **dict.fromkeys(("looped", "rings", "side_by_side", "meeting", "scratches", "smears", "depth"), 0),
+        pitch=None,
+        plainness=(0.75, 3.5),
+        contrary=rng.choice([0, 0.5, 0.5, 1]),
+        backdrops=(*_some_backdrops(rng), str(rng.choice(["dust", "dust", "rubble", "flakes", "stains"]))),
+        backdrop_contrast=(15, 130),
+        noise=(log_uniform(rng, 0.6, 10),) * 2,
+        blur_px=(0.3, 0.9),
+    )
 
 
 def _varied(rng: np.random.Generator, specimen: Specimen, kind: str) -> Specimen:

@@ -9,7 +9,7 @@ import cv2
 import msgspec
 import numpy as np
 import torch
-from labels import TIP_STATIONS, Labelled, real, simulated
+from labels import TIP_STATIONS, Labelled, real, simulated, strewn
 from torch import nn
 
 from pickapart.fibers.field import Field, fields_of
@@ -27,6 +27,7 @@ LINK_UNITS, VETTING_UNITS = 32, 32
 USUAL_CASES = 40  # a field with more weighs less for each, so that a few mats do not drown the rest
 MOST_PAIRS = 400  # kept from one round in one field
 REAL_SHARE = 0.3  # of vetting's weight, shared among the folders by the square roots of their sizes
+STREWN_EVERY = 6  # simulated fields for each one that is strewn on a real picture without fibers
 BATCH, RATE, DECAY = 512, 0.01, 0.02
 
 
@@ -63,7 +64,13 @@ def link_cases(labelled: Labelled, traces: Traces, field: Field, judge: Judge | 
             tips[number] = tip(runs[number // 2], number % 2)
         (fiber, place, way), (other, other_place, other_way) = tips[pairs].transpose(1, 2, 0)
         ahead = (other_place - place) * way / field.zoom
-        right = (fiber >= 0) & (fiber == other) & (way != other_way) & (ahead > -40) & (ahead < 2 * np.exp(signs[:, 0]) + 30)
+        right = (
+            (fiber >= 0)
+            & (fiber == other)
+            & (way != other_way)
+            & (ahead > -40)
+            & (ahead < 2 * np.exp(signs[:, 0]) + 30)
+        )
         every = len(signs) // MOST_PAIRS + 1
         cases.append(evened(signs[::every], right[::every, None]))
         return judge(signs)[:, 0] if judge else np.where(right, 6 - signs[:, 0], -9)
@@ -112,7 +119,12 @@ def fit_links(fields: list[Traced], steps: int) -> Weights:
     """First on the pairs that a faultless linker meets, and then also on those that the first fit meets."""
     cases, judge = [], None
     for half in (fields[: len(fields) // 4 + 1], fields):
-        cases += [part for labelled, traces in half for field in fields_of(labelled.pixels, traces) for part in link_cases(labelled, traces, field, judge)]
+        cases += [
+            part
+            for labelled, traces in half
+            for field in fields_of(labelled.pixels, traces)
+            for part in link_cases(labelled, traces, field, judge)
+        ]
         weights = fit(LinkSigns._fields, joined(cases), LINK_UNITS, steps)
         judge = Judge(weights)
     return weights
@@ -121,7 +133,10 @@ def fit_links(fields: list[Traced], steps: int) -> Weights:
 def fit_vetting(drawn: Cases, folders: list[Cases], steps: int) -> Weights:
     sizes = np.sqrt([len(each.signs) for each in folders])
     shares = drawn.weights.sum() * REAL_SHARE / (1 - REAL_SHARE) * sizes / max(sizes.sum(), 1)
-    folders = [each._replace(weights=each.weights * share / each.weights.sum()) for each, share in zip(folders, shares, strict=True)]
+    folders = [
+        each._replace(weights=each.weights * share / each.weights.sum())
+        for each, share in zip(folders, shares, strict=True)
+    ]
     return fit(FiberSigns._fields, joined([drawn, *folders]), VETTING_UNITS, steps)
 
 
@@ -141,7 +156,13 @@ def main() -> None:
     fields = [(each := simulated(rng), trace_field(each.pixels)) for _ in range(options.fields)]
     links = fit_links(fields, options.steps)
     judge = Judge(links)
-    folders = [real(each, False) for each in options.real] + [real(each, True) for each in options.real_thirds]
+    folders = [list(real(each, False)) for each in options.real] + [
+        list(real(each, True)) for each in options.real_thirds
+    ]
+    if empty := [each.pixels for folder in folders for each in folder if not each.labels]:
+        folders.append(
+            [strewn(rng, empty[number % len(empty)]) for number in range(options.fields // STREWN_EVERY + 1)]
+        )
     seen = [joined([vetting_cases(each, trace_field(each.pixels), judge) for each in folder]) for folder in folders]
     vetting = fit_vetting(joined([vetting_cases(*each, judge) for each in fields]), seen, options.steps)
     for name, weights in (("links", links), ("vetting", vetting)):

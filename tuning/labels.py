@@ -14,13 +14,17 @@ from scipy.spatial import KDTree
 from pickapart.fibers.runs import WIDTH
 from pickapart.geometry.curves import resample
 from pickapart.images.decoding import decode_pages
-from pickapart.simulation.microscope import micrograph, photograph
+from pickapart.simulation.microscope import SPECIMENS, micrograph, photograph
 from pickapart.simulation.microscope.chance import log_uniform
+from pickapart.simulation.microscope.courses import lay_courses
 
 SIDES_PX = (320, 448, 512, 640)
 MEETING = 0.02  # the network practises on far more ends that meet than chance gives, and a judge would expect them
 ENLARGED_SHARE = 0.12  # of the fields, so that the pyramid's coarse levels are judged too
 STREWN_PX = 512
+SHARES = (0.74, 0.21, 0.05)  # of varied, stiff and coarse fields
+HARD_SHARE = 0.25
+MANY_FIBERS, DENSE_KEPT = 25, 0.35  # a mat is slow, and one gives as many cases as dozens of other fields
 DARK_SHARE = 0.3
 OVERLAP = 0.7  # of each of two centre lines must lie near the other, if they are one fiber
 TIP_STATIONS = 10
@@ -38,7 +42,9 @@ class Labelled:
         """`exact` says that the diameters can be trusted. `unsure` masks what nobody labelled."""
         self.pixels, self.labels, self.exact, self.unsure = pixels, labels, exact, unsure
         self._trees = [KDTree(label.line) for label in labels]
-        self._reach = [max(3, 0.6 * (each.diameter or 0)) if exact else max(4, 0.75 * (each.diameter or 0)) for each in labels]
+        self._reach = [
+            max(3, 0.6 * (each.diameter or 0)) if exact else max(4, 0.75 * (each.diameter or 0)) for each in labels
+        ]
 
     def _nearby(self, points: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each label within reach: its number, and each point's distance in reaches and place along it."""
@@ -73,29 +79,74 @@ class Labelled:
         if self.unsure is not None:
             x, y = points.clip(0, np.subtract(self.unsure.shape[::-1], 1)).astype(int).T
             unsure |= self.unsure[y, x]
-        return None if unsure.mean() > 0.3 and not whole else (bool(whole), along.mean() >= OVERLAP, alike.mean() >= OVERLAP)
+        return (
+            None
+            if unsure.mean() > 0.3 and not whole
+            else (bool(whole), along.mean() >= OVERLAP, alike.mean() >= OVERLAP)
+        )
 
 
 def simulated(rng: np.random.Generator) -> Labelled:
+    return (varied, stiff, coarse)[rng.choice(3, p=SHARES)](rng)
+
+
+def varied(rng: np.random.Generator) -> Labelled:
     """A field like those that the network learnt from, but often larger and emptier."""
     side, zoom = int(rng.choice(SIDES_PX)), 1.0
     if rng.random() < ENLARGED_SHARE:
         side, zoom = SIDES_PX[0], rng.uniform(1.5, 3.5)
-    specimen, courses = random_layout(rng, size=(side, side), meeting=MEETING, marks=0)
+    specimen, courses = random_layout(rng, HARD_SHARE, size=(side, side), meeting=MEETING, marks=0)
+    if len(courses) > MANY_FIBERS and rng.random() > DENSE_KEPT:
+        return varied(rng)
     field = photograph(rng, specimen, courses)
     pixels = mistreat(rng, field.pixels)
     if zoom > 1:
         pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
         pixels = (pixels + rng.normal(0, rng.uniform(0, 5), pixels.shape)).clip(0, 255).astype(np.uint8)
-    labels = [Label(resample((each.centerline + 0.5) * zoom - 0.5, 1, False), each.diameter_px * zoom) for each in field.fibers]
+    labels = [
+        Label(resample((each.centerline + 0.5) * zoom - 0.5, 1, False), each.diameter_px * zoom)
+        for each in field.fibers
+    ]
     return Labelled(255 - pixels if rng.random() < DARK_SHARE else pixels, labels, exact=True)
+
+
+def coarse(rng: np.random.Generator) -> Labelled:
+    """A mat with wide fibers: all alike, or among thin ones."""
+    widest, specimen = (
+        log_uniform(rng, 30, 110),
+        replace(SPECIMENS[rng.choice(["mat", "wires"])], size=(704, 704), rough=0),
+    )
+    specimen = replace(
+        specimen,
+        count=int(rng.uniform(200, 800) / widest),
+        diameter_px=(0.9 * widest, widest),
+        depth=rng.uniform(0.2, 0.7),
+    )
+    courses = lay_courses(rng, specimen)
+    if rng.random() < 0.6:
+        thin = log_uniform(rng, 4, 14)
+        wide = replace(specimen, count=int(rng.integers(1, 6)), diameter_px=(24, 1.5 * widest))
+        courses = lay_courses(rng, wide) + lay_courses(
+            rng, replace(specimen, count=int(rng.uniform(150, 450) / thin), diameter_px=(thin, 1.3 * thin))
+        )
+    field = photograph(rng, specimen, [courses[index] for index in rng.permutation(len(courses))])
+    return Labelled(field.pixels, [Label(each.centerline, each.diameter_px) for each in field.fibers], exact=True)
 
 
 def stiff(rng: np.random.Generator) -> Labelled:
     """Glass or mineral fibers on a filter, as a lab counts them."""
     field = micrograph(
-        rng, rng.choice(["glass", "filter"]), size=(448, 448), count=int(rng.integers(3, 15)), least_aspect=3, meeting=MEETING,
-        length_px=(rng.choice([16, 50]), 450), contrast=(rng.uniform(50, 120), 170), core=(0.6, 1), shadow=(0, 0.15), noise=(2, 12),
+        rng,
+        rng.choice(["glass", "filter"]),
+        size=(448, 448),
+        count=int(rng.integers(3, 15)),
+        least_aspect=3,
+        meeting=MEETING,
+        length_px=(rng.choice([16, 50]), 450),
+        contrast=(rng.uniform(50, 120), 170),
+        core=(0.6, 1),
+        shadow=(0, 0.15),
+        noise=(2, 12),
     )
     return Labelled(field.pixels, [Label(each.centerline, each.diameter_px) for each in field.fibers], exact=True)
 
@@ -110,7 +161,9 @@ def strewn(rng: np.random.Generator, empty: np.ndarray) -> Labelled:
     specimen, courses = random_layout(rng, size=(STREWN_PX, STREWN_PX), meeting=MEETING, marks=0)
     while not specimen.plainness or specimen.pitch or specimen.depth:  # until it is sparse, and of any cross-section
         specimen, courses = random_layout(rng, size=(STREWN_PX, STREWN_PX), meeting=MEETING, marks=0)
-    bare = replace(specimen, backdrops=(), noise=(0.5, 3), blur_px=(0.3, 0.6), plainness=(1, 4), **dict.fromkeys(CLUTTER, 0))
+    bare = replace(
+        specimen, backdrops=(), noise=(0.5, 3), blur_px=(0.3, 0.6), plainness=(1, 4), **dict.fromkeys(CLUTTER, 0)
+    )
     field = photograph(rng, replace(bare, contrary=rng.choice([0, 0.5, 1])), courses, ground)
     return Labelled(field.pixels, [Label(each.centerline, each.diameter_px) for each in field.fibers], exact=True)
 
@@ -126,7 +179,11 @@ def real(folder: Path, set_aside: bool) -> Iterator[Labelled]:
         for area in truth.get("ignore", {}).get(name, []):
             cv2.fillPoly(unsure, [np.int32(area)], 1)
         labels = [
-            Label(resample(np.array(each["centerline"], float), 1, False), each.get("diameter_px"), each.get("doubtful", False))
+            Label(
+                resample(np.array(each["centerline"], float), 1, False),
+                each.get("diameter_px"),
+                each.get("doubtful", False),
+            )
             for each in fibers
         ]
         yield Labelled(pixels, labels, exact=False, unsure=unsure > 0)

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from pickapart.images.tints import with_tints
 from pickapart.records.errors import FrameError
 
 MAX_PIXELS = 120_000_000
@@ -13,11 +14,11 @@ def check_size(columns: int, rows: int) -> None:
         raise FrameError(f"the image is {columns}×{rows} pixels, and must have 1 to {MAX_PIXELS:,}")
 
 
-def as_grey(image: np.ndarray) -> np.ndarray:
+def as_grey(image: np.ndarray, tints: bool = False) -> np.ndarray:
     """A (rows, columns) uint8 or uint16 array, from grey or RGB, with or without alpha, of any number type.
 
     Numbers of other types are stretched over 16 bits. Transparent pixels become black or white, whichever the
-    opaque ones stand out against.
+    opaque ones stand out against. With `tints`, what differs from the ground only in hue stays in sight.
     """
     image = np.asarray(image)
     if image.ndim not in (2, 3) or (image.ndim == 3 and not 1 <= image.shape[2] <= 4) or image.dtype.kind not in "buif":
@@ -28,6 +29,8 @@ def as_grey(image: np.ndarray) -> np.ndarray:
     channels = image.shape[2]
     colour = _as_levels(image[..., :3] if channels >= 3 else image[..., 0])
     grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) if channels >= 3 else colour
+    if tints and channels >= 3:
+        grey = with_tints(colour, grey)
     return _flatten(grey, image[..., -1]) if channels in (2, 4) else grey
 
 

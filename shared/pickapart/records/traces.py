@@ -11,6 +11,8 @@ class Lines(msgspec.Struct, frozen=True, kw_only=True):
 
     zoom: int
     """The side of the level's pixels, in the frame's."""
+    thin: int
+    """1 or -1 if thin bright or dark fibers were first wiped from the level, else 0."""
     stations: np.ndarray
     """(n, 7) float32: x, y and width in the level's pixels; the strength, which is the chance that a fiber shows there
     uncovered; and the chances that one runs there, that it is brighter than the ground, and that it ends."""

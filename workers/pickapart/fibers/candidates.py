@@ -9,13 +9,15 @@ from pickapart.fibers.ends import Ends, with_ends
 from pickapart.fibers.field import Field
 from pickapart.fibers.linking import Chain
 from pickapart.fibers.profiles import Profile, measure
-from pickapart.fibers.runs import STEP, length_of, smoothed, width_of
+from pickapart.fibers.runs import CHANCE, STEP, length_of, smoothed, width_of
 
 SHORTEST_PX = 9.0
 LEAST_ASPECT = 2.2
 """Length over width. Counting rules ask for 3, and judge that themselves."""
 LEAST_CUT_ASPECT = 1.2
 """The same for a fiber that leaves the field."""
+LEAST_EVIDENCE = 1.8
+"""The sum of the network's chances over a run's stations: three fair ones. With less no judge is needed."""
 LONG_WIDTHS = 3.0
 """A run this many widths long, each counted 6 px longer, is a fiber in its own right and no stub of another."""
 
@@ -36,7 +38,7 @@ class Candidate(NamedTuple):
 
 def candidates_of(field: Field, chains: list[Chain]) -> list[Candidate]:
     long_runs = no_claims(field.image)
-    for run, *_ in chains:
+    for run, *_ in () if field.dense else chains:
         width = width_of(run)
         if STEP * len(run) > LONG_WIDTHS * (width + 6):
             claim(long_runs, run, width)
@@ -46,6 +48,8 @@ def candidates_of(field: Field, chains: list[Chain]) -> list[Candidate]:
 def _complete(field: Field, long_runs: np.ndarray, chain: Chain) -> Candidate | None:
     """None if the run is too short to be a fiber."""
     run = chain.run
+    if run[:, CHANCE].sum() < LEAST_EVIDENCE:
+        return None
     image, traced = field.showing(run), smoothed(run, int(5 + width_of(run) / 2))
     run, ends = with_ends(field, long_runs, traced)
     profile, length = measure(image, traced, field.noise), length_of(run)

@@ -30,7 +30,6 @@ HIDDEN_PX = 5.0
 """A hidden end is put halfway through its cover, but no further in than this and half a width."""
 FOLLOWED_STRENGTH = 0.1
 SURE_END = 0.4
-P = [0.4]
 """Where the network gives an end this chance, the pixels only refine it, by at most SLACK_PX and a third of a width."""
 SLACK_PX = 3.0
 LEAST_LOOP_WIDTHS = 6.0
@@ -53,17 +52,26 @@ def with_ends(field: Field, others: np.ndarray, run: np.ndarray) -> tuple[np.nda
     """
     if stations := _once_round(run):
         return np.concatenate([run[:stations], run[:1]]), Ends(2, 1.0, 1.0)
-    image = field.showing(run)
+    image, chances = field.showing(run), (end_chance(run, 0), end_chance(run, 1))
+    if field.dense:  # some fiber always goes on in about the right way, so the ends stay where they were last seen
+        return run, Ends(_ends_clear_of_border(image, run), *chances)
     cut = min(2 + int(run[0, WIDTH] / 8), len(run) // 4)  # a run is least sure at its ends, and may overshoot
     kept, tips = run[cut : len(run) - cut], np.empty(2, TIP)
     describe_tips(image, kept, tips)
-    chances = end_chance(run, 0), end_chance(run, 1)
     (head, head_inside), (tail, tail_inside) = (
-        _follow(image, others, tips, end, STEP * cut, chances[end] > P[0]) for end in range(2)
+        _follow(image, others, tips, end, STEP * cut, chances[end] > SURE_END) for end in range(2)
     )
     run = np.concatenate([head[::-1], kept[1:-1], tail])
     first, last = head_inside and not field.ends_excluded(run, 0), tail_inside and not field.ends_excluded(run, 1)
     return run, Ends(first + last, chances[0] if first else 1.0, chances[1] if last else 1.0)
+
+
+@entry
+def _ends_clear_of_border(image: np.ndarray, run: np.ndarray) -> int:
+    (rows, columns), count = image.shape, 0
+    for at in (0, len(run) - 1):
+        count += min(run[at, X], run[at, Y], columns - 1 - run[at, X], rows - 1 - run[at, Y]) > run[at, WIDTH]
+    return count
 
 
 @entry

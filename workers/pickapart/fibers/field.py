@@ -20,7 +20,7 @@ from pickapart.fibers.runs import (
 )
 from pickapart.fibers.snapping import snap
 from pickapart.records.traces import Lines, Traces
-from pickapart.segmentation.fibers.pyramid import pyramid
+from pickapart.segmentation.fibers.pyramid import pyramid, without_thin
 from pickapart.segmentation.fibers.specimen import excluded_mask, specimen_pixels
 
 SMOOTHING = cv2.getGaussianKernel(5, 0.7, cv2.CV_32F)
@@ -46,7 +46,9 @@ class Field:
         widths = [width_of(run) for run in runs]
         for run, width in zip(runs, widths, strict=True):
             claim(self.traced, run, 0.7 * width)
-        stations, chances, bends, regularities = np.array([(len(line.run), *line[2:]) for line in self.lines]).reshape(-1, 4).T
+        stations, chances, bends, regularities = (
+            np.array([(len(line.run), *line[2:]) for line in self.lines]).reshape(-1, 4).T
+        )
         self.cover = float(STEP * (stations * chances) @ np.add(widths, 2) / max(self.area, 1))
         """The lines' area over the field's."""
         self.dense = self.cover > DENSE_COVER
@@ -73,7 +75,9 @@ class Field:
             return False
         at = end * (len(run) - 1)
         ahead = (2 * end - 1) * np.array(heading_at(run, at))
-        places = (run[at, :2] + 0.5 + np.outer(np.linspace(0, EXCLUDED_REACH_PX + run[at, WIDTH] / 2, 4), ahead)) * self.zoom
+        places = (
+            run[at, :2] + 0.5 + np.outer(np.linspace(0, EXCLUDED_REACH_PX + run[at, WIDTH] / 2, 4), ahead)
+        ) * self.zoom
         x, y = places.clip(0, np.subtract(self.excluded.shape[::-1], 1)).astype(int).T
         return bool(self.excluded[y, x].any())
 
@@ -82,7 +86,10 @@ def fields_of(pixels: np.ndarray, traces: Traces) -> list[Field]:
     """The levels of a whole frame, the finest first."""
     levels = pyramid(specimen_pixels(pixels, traces.region, traces.excluded))
     excluded = excluded_mask(traces.region, traces.excluded)
-    return [Field(level, lines, excluded) for (_, level), lines in zip(levels, traces.levels, strict=True)]
+    return [
+        Field(without_thin(level, lines.thin), lines, excluded)
+        for (_, level), lines in zip(levels, traces.levels, strict=True)
+    ]
 
 
 def _lines_of(traced: Lines) -> list[np.ndarray]:

@@ -15,9 +15,9 @@ from pickapart.fibers.runs import COLUMNS, WIDTH, X, Y, resample
 from pickapart.fibers.tips import bridge, describe_tips, tips_of
 from pickapart.kernels.lean import entry
 
-ROUNDS = [3.0, 1.3, -0.2, -2.0]
+ROUNDS = (3.0, 1.3, -0.2, -2.0)
 """The least log odds of a link that each round makes."""
-P = [2]
+DENSE_ROUNDS = (0.5,)
 SURE_ROUNDS = 2
 """What a later round joins is also offered unjoined, and vetting chooses, since it sees the whole of each."""
 SUREST, UNLIKELIEST = 5.0, -5.0
@@ -41,7 +41,7 @@ class Chain(NamedTuple):
 
 def link_runs(field: Field, runs: list[np.ndarray], weigh: Weigh) -> list[Chain]:
     chains, tips = [Chain(run, (number,)) for number, run in enumerate(runs)], tips_of(field, runs)
-    rounds, offered, links = ROUNDS[:-1] if field.dense else ROUNDS, [], None
+    rounds, offered, links = DENSE_ROUNDS if field.dense else ROUNDS, [], None
     for number, least in enumerate(rounds):
         if links is None:
             pairs, signs = propose_links(field, tips)
@@ -49,7 +49,7 @@ def link_runs(field: Field, runs: list[np.ndarray], weigh: Weigh) -> list[Chain]
             order = np.argsort(-odds)[: np.count_nonzero(odds > rounds[-1])]
             links = list(zip(*pairs[order].T.tolist(), odds[order].tolist(), strict=True))
         if partners := choose_links(links, rounds[-1], least):
-            if number >= P[0] and not field.dense:
+            if number >= SURE_ROUNDS and not field.dense:
                 for index in sorted({tip // 2 for tip in partners}):
                     declined = max(partners[tip][1] for tip in (2 * index, 2 * index + 1) if tip in partners)
                     offered.append(chains[index]._replace(declined=min(declined, SUREST)))

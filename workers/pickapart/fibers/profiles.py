@@ -9,9 +9,10 @@ from pickapart.fibers.greys import grey_at
 from pickapart.fibers.runs import X, Y, quantile, width_of
 from pickapart.fibers.sides import FALL, LEFT, PLACE, RIGHT, find_sides, outward
 from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry
 
 ENOUGH_STATIONS = 60
-"""A longer run is measured at every second station, or every third."""
+"""A longer run is measured at about so many, evenly spread."""
 SHARPEST_PX = 0.95
 """The blur that sampling and our own smoothing give a perfectly sharp image."""
 FOOT_PX = 5.0
@@ -35,12 +36,13 @@ class Profile(NamedTuple):
     """The sum, over both sides, of the share of the edge's height that is lost again between rim and core."""
 
 
+@kernel
 def measure(image: np.ndarray, run: np.ndarray, noise: float) -> Profile:
-    run = run[:: min(1 + len(run) // ENOUGH_STATIONS, 3)].copy()
+    run = run[:: 1 + len(run) // ENOUGH_STATIONS].copy()
     readings = _read_stations(image, run, find_sides(image, run), noise)
     if readings.shape[1] < 3 + 0.1 * len(run):
-        return Profile(width_of(run), 0, 0, 0, 0, 0)
-    widths, falls, blurs, rims = readings
+        return Profile(width_of(run), 0.0, 0.0, 0.0, 0.0, 0.0)
+    widths, falls, blurs, rims = readings[0], readings[1], readings[2], readings[3]
     spread = (quantile(widths, 0.75) - quantile(widths, 0.25)) / 1.35
     seen = len(widths) / len(run)
     return Profile(quantile(widths, 0.5), spread, seen, quantile(falls, 0.5), quantile(blurs, 0.5), quantile(rims, 0.5))
@@ -52,6 +54,7 @@ def blur_of(profiles: list[Profile]) -> float:
     return max(1.1 * quantile(blurs, 0.5), SHARPEST_PX) if len(blurs) else SHARPEST_PX
 
 
+@entry
 def diameter_of(profile: Profile, blur: float) -> float:
     """The width, less what blur adds to it in two ways.
 

@@ -70,6 +70,7 @@ LEAST_ASPECT = 2.0
 LEAST_SHOWN = 0.5
 """The share of a strand along which the raft's depth is that of a step."""
 RAFT_END = 0.3
+"""The network has not seen a strand by itself, so its ends get a middling chance."""
 ON_RAFT = 0.5
 """A piece gives way to the strands if this share of it lies on them."""
 
@@ -82,7 +83,9 @@ def with_rafts(field: Field, pieces: list[np.ndarray]) -> list[np.ndarray]:
     grounds, bodies = (tips[grey].reshape(-1, 2).mean(axis=1).tolist() for grey in ("ground", "body"))
     rafts = [
         _strands(
-            _follow_side(field.showing(seed), followed, run, ground + SOLID * (body - ground), ground + BARE * (body - ground))
+            _follow_side(
+                field.showing(seed), followed, run, ground + SOLID * (body - ground), ground + BARE * (body - ground)
+            )
         )
         for seed, ground, body in zip(seeds, grounds, bodies, strict=True)
         for run in (seed, seed[::-1].copy())

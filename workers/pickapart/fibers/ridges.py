@@ -19,13 +19,17 @@ SQUARE_PX = 4
 """The side of a square of the map of what is explained."""
 SMALL_FIELD_PX = 400
 """Only a field whose shorter side is under this is also searched at full size."""
-SHORTEST_PX = 24.0
-"""In the pixels of one scale, at which a ridge is about 3 wide. Mottle and dust seldom line up for longer."""
+SHORTEST_PX = 21.0
+"""In the pixels of one scale, at which a ridge is 2 to 4 wide. Mottle and dust seldom line up for longer."""
 WIDTH_PX, FLANK_PX = 2.0, 2.5
 STRIDE_PX = 1.5
 LATTICE_PX = 6
 """Walkers start on rows and columns this far apart, several of which any long ridge crosses."""
-Q = np.array([0.7, 0.3, 0.9, 0.3])
+START_HEIGHT, LEAST_HEIGHT, MEAN_HEIGHT = 0.5, 0.22, 0.68
+"""Over its higher flank, in `local_levels`, in which smoothed noise has a spread of about 0.3: where a walker starts,
+where it goes on, and on average along a ridge that counts."""
+BALANCE = 0.33
+"""The height over the higher flank is at least this share of that over the lower."""
 MOST_MISSES = 2
 STEERING = 0.12
 """Radians for each pixel that the walker had to move aside. More would let it wind through mottle."""
@@ -42,7 +46,6 @@ class Search(NamedTuple):
     zoom: int
     explained: np.ndarray
     visited: np.ndarray
-    Q: np.ndarray
 
 
 def unexplained_ridges(pixels: np.ndarray, explained: np.ndarray) -> list[Ridge]:
@@ -52,13 +55,16 @@ def unexplained_ridges(pixels: np.ndarray, explained: np.ndarray) -> list[Ridge]
         if zoom > 1 or min(pixels.shape) < SMALL_FIELD_PX:
             levels = cv2.GaussianBlur(local_levels(pixels), (3, 3), 0)
             points, starts = np.empty((levels.size // 2, 2), np.float32), np.zeros(levels.size // 16, np.int64)
-            count = _search(Search(levels, zoom, explained, np.zeros(levels.shape, np.bool_), Q), points, starts)
+            count = _search(Search(levels, zoom, explained, np.zeros(levels.shape, np.bool_)), points, starts)
             ridges += [
                 Ridge(zoom * (points[start:stop] + 0.5) - 0.5, zoom * WIDTH_PX, zoom * STRIDE_PX * (stop - start))
                 for start, stop in pairwise(starts[: count + 1].tolist())
             ]
         rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
-        pixels, zoom = cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA), 2 * zoom
+        pixels, zoom = (
+            cv2.resize(pixels[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA),
+            2 * zoom,
+        )
     return ridges
 
 
@@ -68,9 +74,11 @@ def _search(search: Search, points: np.ndarray, starts: np.ndarray) -> int:
     for y in range(2, levels.shape[0] - 2):
         for x in range(2, levels.shape[1] - 2, 1 if y % LATTICE_PX == 0 else LATTICE_PX):
             middle = levels[y, x]
-            one, other = (levels[y, x - 2], levels[y, x + 2]) if y % LATTICE_PX == 0 else (levels[y - 2, x], levels[y + 2, x])
+            one, other = (
+                (levels[y, x - 2], levels[y, x + 2]) if y % LATTICE_PX == 0 else (levels[y - 2, x], levels[y + 2, x])
+            )
             sign = 1.0 if middle > one else -1.0
-            if min(sign * (middle - one), sign * (middle - other)) < search.Q[0] or search.visited[y, x]:
+            if min(sign * (middle - one), sign * (middle - other)) < START_HEIGHT or search.visited[y, x]:
                 continue
             across_x = sign * (2 * middle - levels[y, x - 2] - levels[y, x + 2])
             across_y = sign * (2 * middle - levels[y - 2, x] - levels[y + 2, x])
@@ -91,7 +99,7 @@ def _ridge(search: Search, x: int, y: int, heading: float, sign: float, points: 
             points[at, axis], points[first - 1 - at, axis] = points[first - 1 - at, axis], points[at, axis]
     second, second_height = _walk(search, x, y, heading + math.pi, sign, points[first:])
     count = first + second
-    long = STRIDE_PX * count >= SHORTEST_PX and first_height + second_height > search.Q[2] * count
+    long = STRIDE_PX * count >= SHORTEST_PX and first_height + second_height > MEAN_HEIGHT * count
     for at in range(count):
         search.visited[int(points[at, 1] + 0.5), int(points[at, 0] + 0.5)] = True
         if long:
@@ -100,7 +108,9 @@ def _ridge(search: Search, x: int, y: int, heading: float, sign: float, points: 
 
 
 @inner
-def _walk(search: Search, start_x: int, start_y: int, heading: float, sign: float, points: np.ndarray) -> tuple[int, float]:
+def _walk(
+    search: Search, start_x: int, start_y: int, heading: float, sign: float, points: np.ndarray
+) -> tuple[int, float]:
     """How many of `points` lead along the ridge, and the sum of their heights."""
     x, y, count, total = float(start_x), float(start_y), 0, 0.0
     for at in range(len(points)):
@@ -110,12 +120,16 @@ def _walk(search: Search, start_x: int, start_y: int, heading: float, sign: floa
         right, left = greys_aside(search.levels, x, y, along_x, along_y, 1.0)
         aside = min(max(sign * (right - left) / max(4 * middle - 2 * sign * (right + left), 0.5), -0.6), 0.6)
         x, y, heading = x - aside * along_y, y + aside * along_x, heading + STEERING * aside
-        if at - count > MOST_MISSES or not is_inside(search.levels[1:, 1:], x, y) or _is_explained(search, x, y, along_x, along_y):
+        if (
+            at - count > MOST_MISSES
+            or not is_inside(search.levels[1:, 1:], x, y)
+            or _is_explained(search, x, y, along_x, along_y)
+        ):
             break
         right, left = greys_aside(search.levels, x, y, along_x, along_y, FLANK_PX)
         height = middle - max(sign * right, sign * left)
         points[at, 0], points[at, 1] = x, y
-        if height > max(search.Q[1], search.Q[3] * (middle - min(sign * right, sign * left))):
+        if height > max(LEAST_HEIGHT, BALANCE * (middle - min(sign * right, sign * left))):
             count, total = at + 1, total + height
         if at > 8 and abs(x - start_x) + abs(y - start_y) < 2:  # a ring
             break

@@ -61,7 +61,9 @@ def section_signs(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
 
 
 @inner
-def _read(image: np.ndarray, x: float, y: float, along_x: float, along_y: float, reach: float, section: np.ndarray) -> None:
+def _read(
+    image: np.ndarray, x: float, y: float, along_x: float, along_y: float, reach: float, section: np.ndarray
+) -> None:
     """The levels across, over the slope from one flank to the other."""
     right, left = greys_aside(image, x, y, along_x, along_y, reach)
     for place in range(ACROSS):

@@ -1,5 +1,7 @@
 """From a micrograph to its fibers. docs/methods/fibers.md explains the steps."""
 
+from itertools import compress
+
 import numpy as np
 
 from pickapart.fibers.candidates import Candidate, candidates_of
@@ -9,14 +11,12 @@ from pickapart.fibers.linking import link_runs
 from pickapart.fibers.pieces import pieces_of
 from pickapart.fibers.reliability import is_crowded, is_unreliable, left_unexplained, outlines_of
 from pickapart.fibers.reporting import as_fibers, as_points
-from pickapart.fibers.vetting import Vetted, vet
+from pickapart.fibers.vetting import countable, measurable, vet
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import FiberFindings
 from pickapart.records.frame import Region
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
-
-P = [0.65, 0.4, 1, 0.5]
 
 
 def find_fibers(
@@ -32,7 +32,7 @@ def find_fibers(
     >>> [fiber.ends_in_field for fiber in find_fibers(image)]
     [2]
     """
-    pixels = as_grey(image)
+    pixels = as_grey(image, tints=True)
     return separate_fibers(pixels, trace_field(pixels, region, mask), pixel_size_um)
 
 
@@ -40,25 +40,23 @@ def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | N
     """The second half of `find_fibers`: `pixels` is the whole grey frame, and `traces` its `trace_field`."""
     fields = fields_of(pixels, traces)
     finest, corner = fields[0], np.array(traces.region[:2])
-    vetted = vet(finest, [each for field in fields for each in link_candidates(field, shipped("links"))], shipped("vetting"))
-    lengths, widths, chances = np.array([(each.length, each.width, each.real) for each in vetted]).reshape(-1, 3).T
-    crowded, unexplained = is_crowded(lengths * chances, widths, finest.area), []
-    if not crowded:
-        found = [each for each in vetted if _is_kept(each, crowded)]
-        unexplained = left_unexplained(finest, [(each.run[:, :2], each.width) for each in found])
-        left = np.array([(each.length, each.width) for each in unexplained]).reshape(-1, 2).T
-        crowded = is_crowded(np.append(lengths * chances, left[0]), np.append(widths, left[1]), finest.area)
+    candidates = [each for field in fields for each in link_candidates(field, shipped("links"))]
+    vetted = vet(finest, candidates, shipped("vetting"))
+    kept, ridges = countable(vetted), []
+    if not (crowded := is_crowded(vetted, [], finest.area)):
+        ridges = left_unexplained(finest, list(compress(vetted, kept)))
+        crowded = is_crowded(vetted, ridges, finest.area)
+    if crowded:
+        kept, ridges = kept | measurable(vetted), []
     fibers = as_fibers(finest, vetted, corner, pixel_size_um)
-    kept = np.array([_is_kept(each, crowded) for each in vetted], bool)
-    unreliable = not crowded and is_unreliable(lengths[kept].sum(), left[0].sum(), finest.area)
     return FiberFindings(
-        fibers=[fiber for fiber, keep in zip(fibers, kept, strict=True) if keep],
-        candidates=sorted((fiber for fiber, keep in zip(fibers, kept, strict=True) if not keep), key=lambda fiber: -fiber.confidence),
+        fibers=list(compress(fibers, kept)),
+        candidates=sorted(compress(fibers, ~kept), key=lambda fiber: -fiber.confidence),
         region=traces.region,
         excluded=traces.excluded,
         crowded=crowded,
-        unreliable=unreliable,
-        unexplained=[] if crowded else [as_points(ring + corner) for ring in outlines_of(finest, unexplained)],
+        unreliable=is_unreliable(list(compress(vetted, kept)), ridges, finest.area),
+        unexplained=[as_points(ring + corner) for ring in outlines_of(finest, ridges)],
     )
 
 
@@ -73,7 +71,5 @@ def warm_fibers() -> None:
     image[60:66, 8:120] = image[8:120, 40:46] = image[66:72, 100:120] = 200  # a crossing and a raft
     image[20:26, 8:120] = 120  # a fainter fiber, which the crossing cuts in two
     find_fibers(image)
-
-
-def _is_kept(vetted: Vetted, crowded: bool) -> bool:
-    return vetted.measured > P[1] if crowded else vetted.whole + P[3] * vetted.real > P[0]
+    find_fibers(image.astype(np.uint16))
+    find_fibers(np.tile(image[54:70, 50:66], (12, 12)))  # a mat

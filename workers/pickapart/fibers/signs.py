@@ -13,6 +13,10 @@ from pickapart.fibers.sections import section_signs
 from pickapart.kernels import kernel
 
 ENOUGH_STATIONS = 40
+PRIOR_PX = 20.0
+"""What is said of a field's other lines rests also on an imagined one of this length, since there may be none."""
+PEER_STEP = 0.06
+"""Widths are alike if their logs differ by about this."""
 
 
 class FiberSigns(NamedTuple):
@@ -68,6 +72,8 @@ class FiberSigns(NamedTuple):
     """The mean chance of the field's other lines."""
     kin: float
     """The share of those that are bright if it is bright, or dark if it is dark."""
+    peers: float
+    """The share of those that are about as wide."""
     field_cover: float
     field_regularity: float
     weakest_link: float
@@ -89,7 +95,7 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
 
     def others(values: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
         """For each candidate the mean over the rest, and over one short fiber with the prior."""
-        return (weight @ values - weight * values + 20 * prior) / (weight.sum() - weight + 20)
+        return (weight @ values - weight * values + PRIOR_PX * prior) / (weight.sum() - weight + PRIOR_PX)
 
     signs = FiberSigns(
         *looks[:, :-1].T,
@@ -109,12 +115,19 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
         followed=(1 - STEP * (stations - 1) / length).clip(-0.3, 1),
         company=others(chance, 0.7),
         kin=np.abs(1 - bright - others(bright, 0.5)),
+        peers=np.log(_peers(np.log(width * zoom + 4), weight) + 0.03),
         field_cover=np.log(cover + 0.03),
         field_regularity=np.array([each.field.regularity for each in candidates]),
         weakest_link=np.array([each.chain.weakest for each in candidates]),
         declined_link=np.array([each.chain.declined for each in candidates]),
     )
     return np.column_stack(signs)
+
+
+def _peers(log_widths: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    bins = (log_widths / PEER_STEP).astype(int)
+    near = np.convolve(np.bincount(bins, weights), [1, 1, 1])[bins + 1]
+    return (near - weights + PRIOR_PX / 2) / (weights.sum() - weights + PRIOR_PX)
 
 
 @kernel

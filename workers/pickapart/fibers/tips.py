@@ -118,7 +118,10 @@ def bridge_at(start: Tip, stop: Tip, share: float) -> tuple[float, float, float,
     blend, leave, enter = share**2 * (3 - 2 * share), gap * share * (1 - share) ** 2, gap * share**2 * (1 - share)
     x = start.x + blend * (stop.x - start.x) + leave * start.along_x + enter * stop.along_x
     y = start.y + blend * (stop.y - start.y) + leave * start.along_y + enter * stop.along_y
-    along_x, along_y = (1 - share) * start.along_x - share * stop.along_x, (1 - share) * start.along_y - share * stop.along_y
+    along_x, along_y = (
+        (1 - share) * start.along_x - share * stop.along_x,
+        (1 - share) * start.along_y - share * stop.along_y,
+    )
     size = size_of(along_x, along_y)
     return x, y, along_x / size, along_y / size
 

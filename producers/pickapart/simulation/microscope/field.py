@@ -44,7 +44,9 @@ def micrograph(seed: int | np.random.Generator = 0, kind: str = "glass", **chang
     return photograph(rng, specimen, lay_courses(rng, specimen))
 
 
-def photograph(rng: np.random.Generator, specimen: Specimen, courses: list[Course], ground: np.ndarray | None = None) -> Micrograph:
+def photograph(
+    rng: np.random.Generator, specimen: Specimen, courses: list[Course], ground: np.ndarray | None = None
+) -> Micrograph:
     """A field with fibers on the courses given, each of which must enter it. `ground` replaces the bare ground."""
     stage, noise = empty_stage(rng, specimen), rng.uniform(*specimen.noise)
     if ground is not None:

@@ -73,7 +73,7 @@ def paint_sections(
         wanted = least * plainness * np.exp(rng.normal(0, variety))
         wanted *= 1 - specimen.depth * (1 - (number + 1) / len(courses))
         darks.append(bool(rng.random() < specimen.contrary))
-        contrast = max(min(wanted, STRONGEST), least) * (-1 if darks[-1] else 1)
+        contrast = max(min(wanted, STRONGEST), least * min(specimen.plainness[0], 1)) * (-1 if darks[-1] else 1)
         ribbon, rough = rng.random() < specimen.ribbons, rng.random() < specimen.rough
         _paint(rng, stage, beneath, course, number, random_section(rng) if mixed else usual, contrast, ribbon, rough)
     return darks

@@ -7,7 +7,7 @@ from pickapart.records.traces import Lines, Traces
 from pickapart.segmentation.fibers.layout import find_layout
 from pickapart.segmentation.fibers.levels import local_levels
 from pickapart.segmentation.fibers.network import cast_votes
-from pickapart.segmentation.fibers.pyramid import pyramid
+from pickapart.segmentation.fibers.pyramid import pyramid, thin_sign, without_thin
 from pickapart.segmentation.fibers.specimen import specimen_pixels, warm_specimen
 from pickapart.segmentation.fibers.tracing import trace_runs
 from pickapart.segmentation.heap import warm_heap
@@ -20,8 +20,13 @@ def trace_field(pixels: np.ndarray, region: Region | None = None, mask: np.ndarr
     Data bars, margins, scale bars and text are left out, and so is what lies outside `region` or where `mask` is 0.
     """
     region, excluded = find_layout(pixels, region, mask)
-    levels = pyramid(specimen_pixels(pixels, region, excluded))
-    return Traces(region=region, excluded=excluded, levels=[_trace_level(*level) for level in levels])
+    levels: list[Lines] = []
+    for zoom, level in pyramid(specimen_pixels(pixels, region, excluded)):
+        thin = thin_sign(levels[-1].stations, level.size) if levels else 0
+        cleared = without_thin(level, thin)
+        stations, starts = trace_runs(cast_votes(local_levels(cleared)), level.shape)
+        levels.append(Lines(zoom=zoom, thin=thin, stations=stations, starts=starts, noise=measure_noise(level)))
+    return Traces(region=region, excluded=excluded, levels=levels)
 
 
 def warm_field() -> None:
@@ -29,8 +34,3 @@ def warm_field() -> None:
     warm_heap()
     warm_specimen()
     trace_field(np.zeros((1024, 1280), np.uint8))
-
-
-def _trace_level(zoom: int, pixels: np.ndarray) -> Lines:
-    stations, starts = trace_runs(cast_votes(local_levels(pixels)), pixels.shape)
-    return Lines(zoom=zoom, stations=stations, starts=starts, noise=measure_noise(pixels))

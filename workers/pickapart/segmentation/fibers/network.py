@@ -25,7 +25,9 @@ the bearing, in bearing steps; the log of its width over `USUAL_WIDTH_PX`; and t
 BRIGHT, END = (CLEAR + 1) * BEARINGS, (CLEAR + 1) * BEARINGS + 1
 """Two more for the whole cell: the log odds that its fiber is brighter than the ground, and that one ends there."""
 USUAL_WIDTH_PX = 10.0
-FINENESS = 3.5  # offset, turn and width leave the network so many times enlarged, since all outputs share one 8-bit step
+FINENESS = (
+    3.5  # offset, turn and width leave the network so many times enlarged, since all outputs share one 8-bit step
+)
 LEAST_LOG_ODDS = -2.5  # fainter votes are not kept
 COARSEST_PX = 32  # the network's largest stride, of which a tile's sides are multiples
 TILE_PX = 1280
