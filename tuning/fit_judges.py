@@ -17,18 +17,18 @@ from pickapart.fibers.judges import Judge, Weights, weights_file
 from pickapart.fibers.linking import link_runs
 from pickapart.fibers.links import LinkSigns
 from pickapart.fibers.pieces import pieces_of
-from pickapart.fibers.runs import enlarged
+from pickapart.fibers.runs import WIDTH, enlarged
 from pickapart.fibers.separation import link_candidates
 from pickapart.fibers.signs import FiberSigns, signs_of
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
 
-LINK_UNITS, VETTING_UNITS = 32, 32
+LINK_UNITS, VETTING_UNITS = 48, 48
 USUAL_CASES = 40  # a field with more weighs less for each, so that a few mats do not drown the rest
 MOST_PAIRS = 400  # kept from one round in one field
-REAL_SHARE = 0.3  # of vetting's weight, shared among the folders by the square roots of their sizes
+REAL_WEIGHT = 2.0  # of a case from a real picture, beside a simulated one
 STREWN_EVERY = 6  # simulated fields for each one that is strewn on a real picture without fibers
-BATCH, RATE, DECAY = 512, 0.01, 0.02
+BATCH, RATE, DECAY = 512, 0.01, 0.1
 
 
 class Cases(NamedTuple):
@@ -86,7 +86,7 @@ def vetting_cases(labelled: Labelled, traces: Traces, links: Judge) -> Cases:
     for each in found:
         run = enlarged(each.run, each.field.zoom).copy()
         run[:, :2] += traces.region[:2]
-        run[:, 2] = each.profile.width * each.field.zoom
+        run[:, WIDTH] = each.profile.width
         verdicts.append(labelled.verdict(run))
     known = [verdict is not None for verdict in verdicts]
     signs = signs_of(found)[known] if found else np.empty((0, len(FiberSigns._fields)))
@@ -130,14 +130,9 @@ def fit_links(fields: list[Traced], steps: int) -> Weights:
     return weights
 
 
-def fit_vetting(drawn: Cases, folders: list[Cases], steps: int) -> Weights:
-    sizes = np.sqrt([len(each.signs) for each in folders])
-    shares = drawn.weights.sum() * REAL_SHARE / (1 - REAL_SHARE) * sizes / max(sizes.sum(), 1)
-    folders = [
-        each._replace(weights=each.weights * share / each.weights.sum())
-        for each, share in zip(folders, shares, strict=True)
-    ]
-    return fit(FiberSigns._fields, joined([drawn, *folders]), VETTING_UNITS, steps)
+def fit_vetting(drawn: Cases, seen: list[Cases], steps: int) -> Weights:
+    seen = [each._replace(weights=REAL_WEIGHT * each.weights) for each in seen]
+    return fit(FiberSigns._fields, joined([drawn, *seen]), VETTING_UNITS, steps)
 
 
 def main() -> None:

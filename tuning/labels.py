@@ -71,7 +71,7 @@ class Labelled:
             label, near = self.labels[number], distances < 1
             if label.doubtful:
                 unsure |= near
-            elif (misfit := abs(np.log((width + 4) / (label.diameter + 4))) if self.exact else 0) < 0.4:
+            elif (misfit := abs(np.log((width + 4) / (label.diameter + 4))) if self.exact else 0) < 0.28:
                 along |= near * (near.mean() > 0.15)
                 alike |= near * (near.mean() > 0.15 and misfit < 0.12)
                 if near.mean() >= OVERLAP:
@@ -139,9 +139,10 @@ def stiff(rng: np.random.Generator) -> Labelled:
         rng,
         rng.choice(["glass", "filter"]),
         size=(448, 448),
-        count=int(rng.integers(3, 15)),
+        count=max(int(rng.integers(-3, 15)), 0),
+        particles=rng.uniform(20, 120),
         least_aspect=3,
-        meeting=MEETING,
+        meeting=rng.choice([MEETING, 0.25]),
         length_px=(rng.choice([16, 50]), 450),
         contrast=(rng.uniform(50, 120), 170),
         core=(0.6, 1),
@@ -152,7 +153,7 @@ def stiff(rng: np.random.Generator) -> Labelled:
 
 
 def strewn(rng: np.random.Generator, empty: np.ndarray) -> Labelled:
-    """Simulated fibers on a piece of a real picture that holds none, so that real clutter is not known by its company."""
+    """Simulated fibers on a piece of a real picture that holds none, lest clutter be known by its company."""
     zoom = max(log_uniform(rng, 0.5, 1.5), (STREWN_PX + 1) / min(empty.shape))
     whole = cv2.resize(empty.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     top, left = rng.integers(np.subtract(whole.shape, STREWN_PX))

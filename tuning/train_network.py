@@ -78,8 +78,8 @@ def batches(rng: np.random.Generator, hard_share: float) -> Iterator[Batch]:
         yield Batch(cells, votes, traits)
 
 
-def samples(seed: int) -> torch.Tensor:
-    return torch.cat([batch.cells for batch in islice(batches(np.random.default_rng(seed), 0), SAMPLE_BATCHES)])
+def samples(seed: int, count: int = SAMPLE_BATCHES) -> torch.Tensor:
+    return torch.cat([batch.cells for batch in islice(batches(np.random.default_rng(seed), 0), count)])
 
 
 def train(network: Network, stream: Iterator[Batch], rates: np.ndarray) -> Iterator[np.ndarray]:
@@ -125,6 +125,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, nargs=2, default=[15_500, 13_500], help="for each of the two stages")
     parser.add_argument("--rate", type=float, default=0.004)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--sample-batches", type=int, default=SAMPLE_BATCHES)
     options = parser.parse_args()
     torch.manual_seed(options.seed)
     torch.set_num_threads(1)  # so that the sums, and with them the weights, do not depend on the number of cores
@@ -132,7 +133,7 @@ def main() -> None:
     network, checkpoint = Network().to(memory_format=torch.channels_last), options.weights.with_suffix(".pt")
     for stream, rates in stages(*options.steps, options.rate, options.seed):
         practise(network, stream, rates, checkpoint)
-    export(checkpoint, options.weights, samples(options.seed))
+    export(checkpoint, options.weights, samples(options.seed, options.sample_batches))
 
 
 if __name__ == "__main__":

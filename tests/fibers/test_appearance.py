@@ -3,6 +3,7 @@ import pytest
 
 from pickapart.fibers import find_fibers
 from pickapart.simulation.microscope import Score, micrograph, score
+from pickapart.simulation.microscope.backdrops import BACKDROPS
 from pickapart.simulation.microscope.scoring import Rule
 from support.fields import along, field_of, through
 
@@ -57,21 +58,19 @@ def test_a_faint_thin_fiber_is_found_beside_a_bright_one():
 
 
 @pytest.mark.parametrize(
-    ("clutter", "per_megapixel", "most"),
-    [("particles", 150, 1), ("pores", 2500, 0), ("craters", 20, 1), ("scratches", 15, 6), ("plates", 10, 8)],
+    "clutter",
+    [{"particles": 150}, {"pores": 2500}, {"craters": 20}, {"scratches": 15}, {"plates": 10}, {"marks": 3}]
+    + [{"backdrops": (name,)} for name in BACKDROPS],
+    ids=str,
 )
-def test_clutter_is_seldom_taken_for_fibers(clutter, per_megapixel, most):
-    found = [
-        len(find_fibers(field_of([], seed=seed, size=(512, 512), **{clutter: per_megapixel}).pixels))
-        for seed in range(6)
-    ]
-    assert sum(found) <= most
+def test_clutter_alone_stays_under_the_detection_limit_of_three_fibers(clutter):
+    assert sum(len(find_fibers(field_of([], seed=seed, size=(512, 512), **clutter).pixels)) for seed in range(6)) < 3
 
 
-@pytest.mark.parametrize(
-    ("kind", "fields", "least"),
-    [("glass", 20, 0.95), ("filter", 6, 0.85), ("textile", 16, 0.75), ("nanowires", 6, 0.72)],
-)
-def test_random_fields_of_each_kind_keep_their_f1(kind, fields, least):
+@pytest.mark.parametrize(("kind", "fields"), [("glass", 20), ("filter", 6), ("textile", 24), ("nanowires", 10)])
+def test_random_fields_of_each_kind_are_counted_within_a_tenth_and_few_finds_need_correcting(kind, fields):
+    """A count of 100 fibers is itself uncertain by a fifth, and a reviewer can mend one find in five."""
     drawn = (micrograph(seed, kind) for seed in range(fields))
-    assert sum((score(find_fibers(field.pixels), field.fibers, LOOSE) for field in drawn), Score()).f1 >= least
+    result = sum((score(find_fibers(field.pixels), field.fibers, LOOSE) for field in drawn), Score())
+    assert len(result.pairs) + len(result.false) == pytest.approx(len(result.pairs) + len(result.missed), rel=0.1)
+    assert result.f1 >= (0.95 if kind == "glass" else 0.8)

@@ -55,10 +55,10 @@ def test_a_raft_of_four_is_taken_apart_by_the_steps_at_its_end(seed):
     assert (len(result.missed), len(result.false)) == (0, 0)
 
 
-def test_links_are_chosen_together_even_if_that_gives_up_the_cheapest():
-    links = [(0, 2, 1.0), (0, 3, 2.0), (1, 2, 2.0), (1, 3, 7.0)]
-    assert choose_links(links, loose_ends=8, dearest=8) == {0: 3, 3: 0, 1: 2, 2: 1}
+def test_links_are_chosen_together_even_if_that_gives_up_the_likeliest():
+    links = [(0, 2, 7.0), (0, 3, 6.0), (1, 2, 6.0), (1, 3, 1.0)]
+    assert choose_links(links, worthless=0, least=0) == {0: (3, 6), 3: (0, 6), 1: (2, 6), 2: (1, 6)}
 
 
-def test_a_dear_link_waits_for_a_later_round():
-    assert choose_links([(0, 2, 1.0), (1, 3, 5.0)], loose_ends=8, dearest=3) == {0: 2, 2: 0}
+def test_a_doubtful_link_waits_for_a_later_round():
+    assert choose_links([(0, 2, 7.0), (1, 3, 3.0)], worthless=0, least=5) == {0: (2, 7), 2: (0, 7)}

@@ -5,6 +5,8 @@ import cv2
 import msgspec
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pickapart.fibers import find_fibers, separate_fibers
 from pickapart.records.traces import Traces
@@ -47,6 +49,79 @@ def test_a_turn_by_any_angle_gives_the_turned_answer(angle):
         turned = cv2.warpAffine(image, turn, (768, 768), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         result += score(find_fibers(turned), moved(find_fibers(image), lambda x, y: turn @ (x, y, 1)))
     assert result.f1 >= 0.94
+
+
+def assert_same(found, usual, shift=(0, 0)):
+    result = score(moved(found, lambda x, y: (x - shift[0], y - shift[1])), usual)
+    assert (result.missed, result.false) == ([], [])
+    assert [one.diameter_px for one, _ in result.pairs] == pytest.approx(
+        [other.diameter_px for _, other in result.pairs], rel=0.03
+    )
+
+
+def deep_field(seed):
+    """A dim 16-bit picture."""
+    return micrograph(seed, count=5, size=(320, 320), bits=10, particles=0).pixels + np.uint16(9000)
+
+
+SEEDS = st.integers(0, 10_000)
+
+
+@given(SEEDS, st.integers(1, 50), st.integers(0, 10_000))
+def test_gain_and_offset_change_nothing(seed, gain, offset):
+    pixels = deep_field(seed)
+    assert_same(find_fibers((pixels - np.uint16(9000)) * np.uint16(gain) + np.uint16(offset)), find_fibers(pixels))
+
+
+@given(SEEDS, st.sampled_from([np.uint16, np.int32, np.float32, np.float64]))
+def test_the_type_of_number_changes_nothing(seed, kind):
+    pixels = micrograph(seed, count=5, size=(320, 320)).pixels
+    other = pixels.astype(kind) / kind(255) if np.issubdtype(kind, np.floating) else pixels.astype(kind) * kind(257)
+    assert_same(find_fibers(other), find_fibers(pixels))
+
+
+@given(SEEDS, st.tuples(*[st.sampled_from([0, 1, 3, 40])] * 4), st.sampled_from([0, 65535]))
+def test_a_border_changes_nothing(seed, sides, level):
+    pixels, (top, bottom, left, right) = deep_field(seed), sides
+    found = find_fibers(np.pad(pixels, ((top, bottom), (left, right)), constant_values=level))
+    assert_same(found, find_fibers(pixels), (left, top))
+
+
+@given(SEEDS, st.integers(1, 12))
+def test_a_few_wild_pixels_change_nothing(seed, count):
+    pixels, rng = deep_field(seed), np.random.default_rng(seed)
+    wild = pixels.copy()
+    wild[tuple(rng.integers(320, size=(2, count)))] = rng.choice([0, 65535], count)
+    assert_same(find_fibers(wild), find_fibers(pixels))
+
+
+@pytest.mark.parametrize("zoom", [0.6, 1.7, 4])
+def test_scale_hardly_changes_the_answer(zoom):
+    result = Score()
+    for seed in range(8):
+        image = micrograph(seed, count=5, size=(320, 320), diameter_px=(5, 16)).pixels
+        scaled = cv2.resize(
+            image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+        )
+        result += score(
+            moved(find_fibers(scaled), lambda x, y: ((x + 0.5) / zoom - 0.5, (y + 0.5) / zoom - 0.5)),
+            find_fibers(image),
+        )
+    assert result.f1 >= 0.9
+    assert np.median([one.diameter_px / other.diameter_px for one, other in result.pairs]) == pytest.approx(
+        zoom, rel=0.06
+    )
+
+
+@pytest.mark.parametrize("angle", [4, 30])
+def test_the_black_corners_of_a_turned_picture_change_nothing(angle):
+    turn, result = cv2.getRotationMatrix2D((159.5, 159.5), angle, 1) + np.array([0, 0, 70]), Score()
+    for seed in range(8):
+        image = micrograph(seed, count=5, size=(320, 320)).pixels
+        found = find_fibers(cv2.warpAffine(image, turn, (460, 460), flags=cv2.INTER_CUBIC))
+        result += score(found, moved(find_fibers(image), lambda x, y: turn @ (x, y, 1)))
+    assert result.f1 >= 0.94
+    assert np.mean([one.ends_in_field == other.ends_in_field for one, other in result.pairs]) >= 0.9
 
 
 def board(side):

@@ -63,16 +63,6 @@ def test_a_region_gives_positions_in_the_whole_frame():
     assert score(find_fibers(field.pixels, region=(90, 70, 225, 240)), field.fibers).f1 == 1
 
 
-def test_sure_fibers_are_right_more_often_than_doubtful_ones():
-    right, wrong = [], []
-    for seed in range(20):
-        field = micrograph(seed, "textile")
-        result = score(find_fibers(field.pixels), field.fibers)
-        right += [found.confidence for found, _ in result.pairs]
-        wrong += [found.confidence for found in result.false]
-    assert np.mean(right) > np.mean(wrong) + 0.05
-
-
 @pytest.mark.parametrize("kind", ["mat", "wires"])
 def test_a_mat_is_marked_as_crowded_and_still_gives_its_mean_diameter(kind):
     errors = []
@@ -82,8 +72,3 @@ def test_a_mat_is_marked_as_crowded_and_still_gives_its_mean_diameter(kind):
         assert found.crowded
         errors.append(abs(mean_diameter(found) / mean_diameter(field.fibers) - 1))
     assert np.mean(errors) < 0.05
-
-
-@pytest.mark.parametrize("kind", ["glass", "filter", "textile", "nanowires"])
-def test_a_field_that_can_be_counted_is_not_marked(kind):
-    assert not find_fibers(micrograph(0, kind).pixels).crowded

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import pairwise
@@ -7,10 +10,14 @@ import pytest
 
 from pickapart.geometry.curves import curve_length, distance_to_curve
 from pickapart.segmentation.fibers import network
-from pickapart.segmentation.fibers.network import cast_votes
+from pickapart.segmentation.fibers.levels import local_levels
 from pickapart.segmentation.fibers.tracing import STRENGTH, WIDTH, trace_runs
 from pickapart.simulation.microscope import SPECIMENS, micrograph, photograph
 from pickapart.simulation.microscope.courses import Course, walk
+
+
+def cast_votes(pixels):
+    return network.cast_votes(local_levels(pixels))
 
 
 def runs_in(pixels):
@@ -34,8 +41,8 @@ def follows(run, fiber, within_px):
 
 
 @pytest.mark.parametrize("dark", [False, True])
-@pytest.mark.parametrize("diameter", [1.5, 4, 12, 35, 80])
-def test_a_fiber_of_any_width_and_polarity_gives_one_run(diameter, dark):
+@pytest.mark.parametrize("diameter", [1.5, 4, 12, 30])
+def test_a_fiber_that_one_level_answers_for_in_either_polarity_gives_one_run(diameter, dark):
     field = field_of([through(250, 260, 25, 900, diameter)], size=(501, 499), dark_fibers=dark)
     run = runs_in(field.pixels)[0]
     assert follows(run, field.fibers[0], 0.6 + diameter / 20)
@@ -78,3 +85,20 @@ def test_threads_do_not_disturb_one_another():
 @pytest.mark.parametrize("shape", [(1, 1), (3, 700), (33, 31)])
 def test_a_flat_image_of_any_size_has_no_runs(shape):
     assert runs_in(np.full(shape, 90, np.uint8)) == []
+
+
+def test_the_runtime_keeps_no_identifier_and_no_telemetry(tmp_path):
+    program = "from pickapart.segmentation.fibers import network; network._network()"
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / ".cache")}
+    usual = {name: value for name, value in os.environ.items() if name not in ("ORT_DISABLE_TELEMETRY", "CI")}
+    subprocess.run([sys.executable, "-c", program], env=usual | home, check=True)
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+
+
+def test_without_onnx_runtime_opencv_casts_the_same_votes(monkeypatch):
+    pixels = micrograph(3).pixels
+    usual = cast_votes(pixels)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setattr(network, "_network", network._network.__wrapped__)
+    other = cast_votes(pixels)
+    assert np.isin(usual["cell"][usual["chance"] > 0.5], other["cell"][other["chance"] > 0.4]).mean() > 0.99

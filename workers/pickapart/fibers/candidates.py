@@ -9,7 +9,7 @@ from pickapart.fibers.ends import Ends, with_ends
 from pickapart.fibers.field import Field
 from pickapart.fibers.linking import Chain
 from pickapart.fibers.profiles import Profile, measure
-from pickapart.fibers.runs import CHANCE, STEP, length_of, smoothed, width_of
+from pickapart.fibers.runs import CHANCE, STEP, WIDTH, enlarged, length_of, smoothed, width_of
 
 SHORTEST_PX = 9.0
 LEAST_ASPECT = 2.2
@@ -18,12 +18,14 @@ LEAST_CUT_ASPECT = 1.2
 """The same for a fiber that leaves the field."""
 LEAST_EVIDENCE = 1.8
 """The sum of the network's chances over a run's stations: three fair ones. With less no judge is needed."""
+LEAST_SEEN = 0.2
+"""The share of a wide fiber that must show both edges at full size, to be measured there."""
 LONG_WIDTHS = 3.0
 """A run this many widths long, each counted 6 px longer, is a fiber in its own right and no stub of another."""
 
 
 class Candidate(NamedTuple):
-    """In the pixels of its field."""
+    """In the pixels of its field, but for `profile`."""
 
     field: Field
     chain: Chain
@@ -33,6 +35,7 @@ class Candidate(NamedTuple):
     """The same from end to end."""
     length: float
     profile: Profile
+    """In the pixels of the finest level."""
     ends: Ends
 
 
@@ -55,4 +58,13 @@ def _complete(field: Field, long_runs: np.ndarray, chain: Chain) -> Candidate | 
     profile, length = measure(image, traced, field.noise), length_of(run)
     if length < max(SHORTEST_PX, (LEAST_ASPECT if ends.in_field == 2 else LEAST_CUT_ASPECT) * profile.width):
         return None
+    if field.finest:
+        profile = _at_full_size(field.finest, enlarged(traced, field.zoom), profile.width * field.zoom)
     return Candidate(field, chain, traced, run, length, profile, ends)
+
+
+def _at_full_size(finest: Field, run: np.ndarray, width: float) -> Profile:
+    """The profile of a wide fiber, whose `width` is from a coarse level. That stands if its edges are too soft."""
+    run[:, WIDTH] = width
+    profile = measure(finest.showing(run), run, finest.noise)
+    return profile if profile.seen > LEAST_SEEN else Profile(width, 0.0, 0.0, 0.0, 0.0, 0.0)

@@ -34,10 +34,11 @@ WIDEST_PX, NARROWEST_COARSE_PX = 60.0, 7.0
 
 
 class Field:
-    def __init__(self, pixels: np.ndarray, traced: Lines, excluded: np.ndarray | None) -> None:
+    def __init__(self, pixels: np.ndarray, traced: Lines, excluded: np.ndarray | None, finest: "Field | None") -> None:
         """`excluded` masks what is not the specimen, in the pixels of the finest level."""
         self.zoom, self.noise = traced.zoom, traced.noise
-        self.pixels, self.excluded = pixels, excluded
+        self.pixels, self.excluded, self.finest = pixels, excluded, finest
+        """`finest` is None for the finest level itself."""
         self.area = float(pixels.size * (1 if excluded is None else 1 - excluded[::4, ::4].mean()))
         runs = _lines_of(traced) if min(pixels.shape) >= SMALLEST_SIDE_PX else []
         self.lines = [snap(self.showing(run), run, self.noise) for run in runs]
@@ -86,10 +87,10 @@ def fields_of(pixels: np.ndarray, traces: Traces) -> list[Field]:
     """The levels of a whole frame, the finest first."""
     levels = pyramid(specimen_pixels(pixels, traces.region, traces.excluded))
     excluded = excluded_mask(traces.region, traces.excluded)
-    return [
-        Field(without_thin(level, lines.thin), lines, excluded)
-        for (_, level), lines in zip(levels, traces.levels, strict=True)
-    ]
+    fields: list[Field] = []
+    for (_, level), lines in zip(levels, traces.levels, strict=True):
+        fields.append(Field(without_thin(level, lines.thin), lines, excluded, fields[0] if fields else None))
+    return fields
 
 
 def _lines_of(traced: Lines) -> list[np.ndarray]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pickapart.fibers.field import Field
-from pickapart.fibers.ridges import SQUARE_PX, Ridge, unexplained_ridges
+from pickapart.fibers.ridges import PLAIN, SQUARE_PX, Ridge, Standard, unexplained_ridges
 from pickapart.fibers.vetting import Vetted
 
 CROWDED_COVER = 0.3
@@ -40,11 +40,13 @@ def is_unreliable(found: list[Vetted], ridges: list[Ridge], area: float) -> bool
     return left > max(UNEXPLAINED_SHARE * whole, UNEXPLAINED_SIDES * math.sqrt(area))
 
 
-def left_unexplained(field: Field, found: list[Vetted]) -> list[Ridge]:
-    explained = _painted(field.pixels.shape, [(each.run[:, :2], each.width) for each in found])
+def left_unexplained(field: Field, found: list[Vetted], standard: Standard = PLAIN) -> list[Ridge]:
+    explained = _painted(
+        field.pixels.shape, [(each.run[:, :2], each.width) for each in found], bool(standard.clearance)
+    )
     if field.excluded is not None:
         explained |= field.excluded[::SQUARE_PX, ::SQUARE_PX]
-    return unexplained_ridges(field.pixels, explained)
+    return unexplained_ridges(field.pixels, explained, standard)
 
 
 def outlines_of(field: Field, ridges: list[Ridge]) -> list[np.ndarray]:
@@ -56,7 +58,7 @@ def outlines_of(field: Field, ridges: list[Ridge]) -> list[np.ndarray]:
     return [SQUARE_PX * (cv2.approxPolyDP(ring, 1, closed=True)[:, 0] + 0.5) - 0.5 for ring in rings]
 
 
-def _painted(shape: tuple[int, ...], bands: list[Band], spare_squares: int = 1) -> np.ndarray:
+def _painted(shape: tuple[int, ...], bands: list[Band], spare_squares: int) -> np.ndarray:
     squares = np.zeros([-(-side // SQUARE_PX) for side in shape], np.uint8)
     for line, width in bands:
         points = ((np.concatenate([line[:-1:STRIDE], line[-1:]]) + 0.5) / SQUARE_PX - 0.5) * 2**FRACTION_BITS

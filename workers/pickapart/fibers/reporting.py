@@ -5,35 +5,21 @@ import math
 import cv2
 import numpy as np
 
-from pickapart.fibers.field import Field
-from pickapart.fibers.profiles import blur_of, diameter_of, measure
-from pickapart.fibers.runs import WIDTH, enlarged
+from pickapart.fibers.profiles import blur_of, diameter_of
 from pickapart.fibers.vetting import Vetted
 from pickapart.records.fibers import Fiber
 
 LINE_TOLERANCE_PX = 0.1
 """How far a reported centre line may lie from the measured one, in the pixels of its level, for fewer points."""
-LEAST_SEEN = 0.3
-"""A wide fiber is measured again at full size, which counts if this share of it shows both edges there."""
 
 
-def as_fibers(finest: Field, vetted: list[Vetted], corner: np.ndarray, pixel_size_um: float | None) -> list[Fiber]:
-    blur = blur_of([each.candidate.profile for each in vetted if each.real > 0.5 and each.candidate.field is finest])
-    return [_fiber(each, _diameter(finest, each, blur), corner, pixel_size_um) for each in vetted]
+def as_fibers(vetted: list[Vetted], corner: np.ndarray, pixel_size_um: float | None) -> list[Fiber]:
+    blur = blur_of([each.candidate.profile for each in vetted if each.real > 0.5])
+    return [_fiber(each, diameter_of(each.candidate.profile, blur), corner, pixel_size_um) for each in vetted]
 
 
 def as_points(line: np.ndarray) -> list[tuple[float, float]]:
     return list(zip(*line.round(2).T.tolist(), strict=True))
-
-
-def _diameter(finest: Field, vetted: Vetted, blur: float) -> float:
-    candidate = vetted.candidate
-    if candidate.field is finest:
-        return diameter_of(candidate.profile, blur)
-    run = enlarged(candidate.traced, candidate.field.zoom)
-    run[:, WIDTH] = vetted.width
-    profile = measure(finest.showing(run), run, finest.noise)
-    return diameter_of(profile, blur) if profile.seen > LEAST_SEEN else vetted.width
 
 
 def _fiber(vetted: Vetted, diameter: float, corner: np.ndarray, scale: float | None) -> Fiber:

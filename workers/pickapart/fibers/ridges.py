@@ -1,7 +1,7 @@
 """Finds line-like structure without the network, to learn what the finds leave unexplained.
 
-At each of several scales, a walker follows crests and troughs that stand clear of both their flanks. It knows nothing of
-fibers, so a long scratch or crack is such a line too. The edge of a plate, which has one flank only, is not.
+At each of several scales, a walker follows crests and troughs that stand clear of both their flanks. It knows nothing
+of fibers, so a long scratch or crack is such a line too. The edge of a plate, which has one flank only, is not.
 """
 
 import math
@@ -19,8 +19,7 @@ SQUARE_PX = 4
 """The side of a square of the map of what is explained."""
 SMALL_FIELD_PX = 400
 """Only a field whose shorter side is under this is also searched at full size."""
-SHORTEST_PX = 21.0
-"""In the pixels of one scale, at which a ridge is 2 to 4 wide. Mottle and dust seldom line up for longer."""
+SMALLEST_SIDE_PX = 40
 WIDTH_PX, FLANK_PX = 2.0, 2.5
 STRIDE_PX = 1.5
 LATTICE_PX = 6
@@ -31,8 +30,24 @@ where it goes on, and on average along a ridge that counts."""
 BALANCE = 0.33
 """The height over the higher flank is at least this share of that over the lower."""
 MOST_MISSES = 2
-STEERING = 0.12
-"""Radians for each pixel that the walker had to move aside. More would let it wind through mottle."""
+
+
+class Standard(NamedTuple):
+    """What counts as a ridge. Lengths are in the pixels of one scale, at which a ridge is 2 to 4 wide."""
+
+    shortest: float
+    steering: float
+    """Radians for each pixel that the walker had to move aside."""
+    clearance: float
+    """How far a ridge must stay from what is explained."""
+    only_sign: int = 0
+    """1 for crests alone, and -1 for troughs."""
+
+
+PLAIN = Standard(shortest=21.0, steering=0.12, clearance=FLANK_PX)
+"""Mottle and dust seldom line up so straight for so long, and a trough beside a find is its shadow or a gap."""
+FIBRIL = Standard(shortest=9.0, steering=0.25, clearance=0.0)
+"""For a field that is known to be full of them."""
 
 
 class Ridge(NamedTuple):
@@ -46,16 +61,17 @@ class Search(NamedTuple):
     zoom: int
     explained: np.ndarray
     visited: np.ndarray
+    standard: Standard
 
 
-def unexplained_ridges(pixels: np.ndarray, explained: np.ndarray) -> list[Ridge]:
+def unexplained_ridges(pixels: np.ndarray, explained: np.ndarray, standard: Standard) -> list[Ridge]:
     """The ridges that lie off the nonzero squares of `explained`. They are added to it."""
     ridges, zoom = [], 1
-    while min(pixels.shape) >= 2 * SHORTEST_PX:
+    while min(pixels.shape) >= SMALLEST_SIDE_PX:
         if zoom > 1 or min(pixels.shape) < SMALL_FIELD_PX:
             levels = cv2.GaussianBlur(local_levels(pixels), (3, 3), 0)
             points, starts = np.empty((levels.size // 2, 2), np.float32), np.zeros(levels.size // 16, np.int64)
-            count = _search(Search(levels, zoom, explained, np.zeros(levels.shape, np.bool_)), points, starts)
+            count = _search(Search(levels, zoom, explained, np.zeros(levels.shape, np.bool_), standard), points, starts)
             ridges += [
                 Ridge(zoom * (points[start:stop] + 0.5) - 0.5, zoom * WIDTH_PX, zoom * STRIDE_PX * (stop - start))
                 for start, stop in pairwise(starts[: count + 1].tolist())
@@ -80,6 +96,8 @@ def _search(search: Search, points: np.ndarray, starts: np.ndarray) -> int:
             sign = 1.0 if middle > one else -1.0
             if min(sign * (middle - one), sign * (middle - other)) < START_HEIGHT or search.visited[y, x]:
                 continue
+            if sign == -search.standard.only_sign:
+                continue
             across_x = sign * (2 * middle - levels[y, x - 2] - levels[y, x + 2])
             across_y = sign * (2 * middle - levels[y - 2, x] - levels[y + 2, x])
             slant = levels[y - 2, x + 2] + levels[y + 2, x - 2] - levels[y - 2, x - 2] - levels[y + 2, x + 2]
@@ -99,7 +117,7 @@ def _ridge(search: Search, x: int, y: int, heading: float, sign: float, points: 
             points[at, axis], points[first - 1 - at, axis] = points[first - 1 - at, axis], points[at, axis]
     second, second_height = _walk(search, x, y, heading + math.pi, sign, points[first:])
     count = first + second
-    long = STRIDE_PX * count >= SHORTEST_PX and first_height + second_height > MEAN_HEIGHT * count
+    long = STRIDE_PX * count >= search.standard.shortest and first_height + second_height > MEAN_HEIGHT * count
     for at in range(count):
         search.visited[int(points[at, 1] + 0.5), int(points[at, 0] + 0.5)] = True
         if long:
@@ -119,7 +137,7 @@ def _walk(
         middle = sign * grey_at(search.levels, x, y)
         right, left = greys_aside(search.levels, x, y, along_x, along_y, 1.0)
         aside = min(max(sign * (right - left) / max(4 * middle - 2 * sign * (right + left), 0.5), -0.6), 0.6)
-        x, y, heading = x - aside * along_y, y + aside * along_x, heading + STEERING * aside
+        x, y, heading = x - aside * along_y, y + aside * along_x, heading + search.standard.steering * aside
         if (
             at - count > MOST_MISSES
             or not is_inside(search.levels[1:, 1:], x, y)
@@ -138,8 +156,7 @@ def _walk(
 
 @inner
 def _is_explained(search: Search, x: float, y: float, along_x: float, along_y: float) -> bool:
-    """A trough beside a bright fiber is its shadow or a gap, so the flanks are tried too."""
-    for aside in (0.0, FLANK_PX, -FLANK_PX):
+    for aside in (0.0, search.standard.clearance, -search.standard.clearance):
         if search.explained[_square(search, x - aside * along_y, y + aside * along_x)]:
             return True
     return False

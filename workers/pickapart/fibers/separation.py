@@ -8,6 +8,7 @@ from pickapart.fibers.candidates import Candidate, candidates_of
 from pickapart.fibers.field import Field, fields_of
 from pickapart.fibers.judges import Judge, shipped
 from pickapart.fibers.linking import link_runs
+from pickapart.fibers.packing import packed_stretches
 from pickapart.fibers.pieces import pieces_of
 from pickapart.fibers.reliability import is_crowded, is_unreliable, left_unexplained, outlines_of
 from pickapart.fibers.reporting import as_fibers, as_points
@@ -47,8 +48,10 @@ def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | N
         ridges = left_unexplained(finest, list(compress(vetted, kept)))
         crowded = is_crowded(vetted, ridges, finest.area)
     if crowded:
-        kept, ridges = kept | measurable(vetted), []
-    fibers = as_fibers(finest, vetted, corner, pixel_size_um)
+        kept, ridges = measurable(vetted), []
+        packed = packed_stretches(finest, list(compress(vetted, kept)))
+        vetted, kept = vetted + packed, np.append(kept, np.ones(len(packed), bool))
+    fibers = as_fibers(vetted, corner, pixel_size_um)
     return FiberFindings(
         fibers=list(compress(fibers, kept)),
         candidates=sorted(compress(fibers, ~kept), key=lambda fiber: -fiber.confidence),

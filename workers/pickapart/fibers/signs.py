@@ -8,7 +8,7 @@ import numpy as np
 from pickapart.fibers.candidates import Candidate
 from pickapart.fibers.greys import body_at, flanks_at, greys_aside
 from pickapart.fibers.linking import UNLIKELIEST
-from pickapart.fibers.runs import CHANCE, STEP, STRENGTH, WIDTH, X, Y, bend_of, heading_at, is_bright, quantile
+from pickapart.fibers.runs import CHANCE, STEP, STRENGTH, WIDTH, X, Y, bend_of, heading_at, is_bright, quantile, turn_at
 from pickapart.fibers.sections import section_signs
 from pickapart.kernels import kernel
 
@@ -28,6 +28,8 @@ class FiberSigns(NamedTuple):
     high_chance: float
     uncovered: float
     bend: float
+    kink: float
+    """Its sharpest turn over its usual one."""
     step: float
     """How far the ground differs between its sides, as at the edge of a plate."""
     dimming: float
@@ -103,8 +105,8 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
         contrast=np.log(height / others(height, height)).clip(-3, 1),
         plainness=np.log((height / noise).clip(0.5, 50)),
         length=np.log(length),
-        aspect=np.log(length / (width + 1)),
-        width=np.log(width),
+        aspect=np.log(length / (width / zoom + 1)),
+        width=np.log(width / zoom),
         coarse=zoom > 1,
         edges=seen,
         ragged=np.log(0.02 + np.where(seen, spread / width, 0.3)),
@@ -115,7 +117,7 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
         followed=(1 - STEP * (stations - 1) / length).clip(-0.3, 1),
         company=others(chance, 0.7),
         kin=np.abs(1 - bright - others(bright, 0.5)),
-        peers=np.log(_peers(np.log(width * zoom + 4), weight) + 0.03),
+        peers=np.log(_peers(np.log(width + 4), weight) + 0.03),
         field_cover=np.log(cover + 0.03),
         field_regularity=np.array([each.field.regularity for each in candidates]),
         weakest_link=np.array([each.chain.weakest for each in candidates]),
@@ -132,7 +134,7 @@ def _peers(log_widths: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @kernel
 def _look(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
-    """The first nine signs, and the run's height over the ground in grey levels."""
+    """The first ten signs, and the run's height over the ground in grey levels."""
     count = min(len(run), ENOUGH_STATIONS)
     heights, steps, flanks = np.empty(count), np.empty(2 * count), np.empty(2 * count)
     chances, widths = np.empty(count), np.empty(count)
@@ -147,12 +149,16 @@ def _look(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
         flanks[2 * sample], flanks[2 * sample + 1] = abs(right - far_right), abs(left - far_left)
         chances[sample], widths[sample] = run[at, CHANCE], width
     height, chance = max(quantile(heights, 0.75), 1e-3), run[:, CHANCE].mean()
+    bend, sharpest = bend_of(run), 0.0
+    for at in range(0, len(run), 2):
+        sharpest = max(sharpest, turn_at(run, at))
     return (
         math.log((chance + 0.02) / (1.02 - chance)),
         quantile(chances, 0.2),
         quantile(chances, 0.8),
         run[:, STRENGTH].mean() / (chance + 1e-3),
-        math.log(bend_of(run) + 0.02),
+        math.log(bend + 0.02),
+        math.log((sharpest + 0.03) / (bend + 0.03)),
         min(max(quantile(steps, 0.3), -quantile(steps, 0.7), 0.0) / height, 1.0),
         max(quantile(heights, 0.25) / height, -1.0),
         math.log(min(max(height / (quantile(flanks, 0.7) + 1e-6), 0.5), 30.0)),

@@ -55,7 +55,7 @@ def _dust(rng: np.random.Generator, stage: Stage, strength: float) -> None:
 
 
 def _grains(rng: np.random.Generator, shape: tuple[int, ...], radii: tuple[float, float], cover: float) -> np.ndarray:
-    """The number of the uppermost grain at each pixel, or 0. Small grains are commoner, and they may gather in heaps."""
+    """The number of the uppermost grain at each pixel, or 0. Small grains are commoner, and may lie in heaps."""
     most = int(MOST_GRAINS_A_PIXEL * shape[0] * shape[1])
     sizes = radii[0] * (1 - rng.random(most + 1) * (1 - (radii[0] / radii[1]) ** 1.5)) ** (-1 / 1.5)
     sizes = sizes[: np.searchsorted(np.cumsum(2.5 * sizes**2), cover * shape[0] * shape[1]) + 1]

@@ -9,11 +9,11 @@ import functools
 import math
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pickapart.kernels.lean import entry, tiny
+from pickapart.segmentation.fibers.runtime import Runner, open_network
 
 WEIGHTS = Path(__file__).with_name("network.onnx")
 CELL_PX = 4
@@ -45,7 +45,7 @@ def cast_votes(levels: np.ndarray) -> np.ndarray:
     cells = np.empty((1, height // CELL_PX, width // CELL_PX, CELL_PX**2), np.float32)
     for rows, columns in product(row_spans, column_spans):
         _fill_cells(levels, rows[0], columns[0], cells[0])
-        output = _session().run(None, {"cells": cells})[0][0]
+        output = _network()(cells)[0]
         votes = np.empty(_count_votes(output), VOTE)
         found.append(votes[: _read_votes(output, rows, columns, cells_across(levels.shape[1]), votes)])
     if len(found) == 1:
@@ -55,10 +55,8 @@ def cast_votes(levels: np.ndarray) -> np.ndarray:
 
 
 @functools.cache
-def _session() -> Any:
-    from pickapart.segmentation.fibers.runtime import open_session
-
-    return open_session(WEIGHTS.read_bytes())
+def _network() -> Runner:
+    return open_network(WEIGHTS.read_bytes())
 
 
 def cells_across(size_px: int) -> int:

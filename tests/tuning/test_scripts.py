@@ -1,0 +1,60 @@
+"""The scripts that make the shipped weights, run for a few steps."""
+
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import msgspec
+import numpy as np
+import pytest
+
+from pickapart.fibers.judges import Judge, Weights, shipped
+from pickapart.fibers.links import LinkSigns
+from pickapart.fibers.signs import FiberSigns
+from pickapart.segmentation.fibers.network import END
+from pickapart.segmentation.fibers.runtime import open_network
+from pickapart.simulation.microscope import micrograph
+from support.programs import missing
+
+TUNING = Path(__file__).parents[2] / "tuning"
+
+
+def run(script, *arguments):
+    if not importlib.util.find_spec("torch"):
+        missing("PyTorch is not installed: pip install '.[tuning]'")
+    subprocess.run([sys.executable, TUNING / script, *map(str, arguments)], check=True, capture_output=True)
+
+
+def test_one_seed_trains_one_network_which_the_product_can_run(tmp_path):
+    for name in "ab":
+        run("train_network.py", tmp_path / f"{name}.onnx", "--steps", 2, 2, "--sample-batches", 1)
+    assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
+    cells = np.random.default_rng(0).normal(0, 1, (1, 16, 24, 16)).astype(np.float32)
+    output = open_network((tmp_path / "a.onnx").read_bytes())(cells)
+    assert output.shape == (1, 16, 24, END + 1)
+    assert np.ptp(output[..., 0]) > 0
+
+
+def test_the_judges_are_fitted_on_simulated_fields_and_a_folder(tmp_path):
+    (tmp_path / "scenes").mkdir()
+    fields = {"some.png": micrograph(1, count=4), "none.png": micrograph(2, count=0)}
+    for name, field in fields.items():
+        cv2.imwrite(str(tmp_path / "scenes" / name), field.pixels)
+    scenes = {
+        name: [{"centerline": each.centerline.tolist()} for each in field.fibers] for name, field in fields.items()
+    }
+    (tmp_path / "truth.json").write_bytes(msgspec.json.encode({"scenes": scenes}))
+    run("fit_judges.py", "--fields", 10, "--steps", 150, "--real", tmp_path, "--out", tmp_path)
+    links, vetting = (
+        Judge(msgspec.json.decode((tmp_path / f"{name}.json").read_bytes(), type=Weights))
+        for name in ("links", "vetting")
+    )
+    assert (links.signs, vetting.signs) == (LinkSigns._fields, FiberSigns._fields)
+    assert np.isfinite(vetting(np.zeros((1, len(vetting.signs))))).all()
+
+
+@pytest.mark.parametrize(("name", "signs"), [("links", LinkSigns), ("vetting", FiberSigns)])
+def test_the_shipped_judges_were_fitted_on_the_signs_that_the_code_gives(name, signs):
+    assert shipped(name).signs == signs._fields

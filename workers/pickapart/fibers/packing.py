@@ -1,0 +1,40 @@
+"""Stretches for a packed field, where fibrils lie so close and so alike that the network sees a texture."""
+
+import numpy as np
+
+from pickapart.fibers.candidates import candidates_of
+from pickapart.fibers.field import Field
+from pickapart.fibers.linking import Chain
+from pickapart.fibers.reliability import left_unexplained
+from pickapart.fibers.ridges import FIBRIL
+from pickapart.fibers.runs import BRIGHT, CHANCE, COLUMNS, STRENGTH, WIDTH, resample
+from pickapart.fibers.snapping import snap
+from pickapart.fibers.vetting import Vetted
+
+PACKED_DENSITY = 0.04
+"""Length over area, in 1/px. Stretches that reach this account for the field."""
+WIDTH_IN_RIDGES = 1.3
+"""A ridge is found at the scale that suits it, so its fibril is about this many times that scale's width."""
+LEAST_DARK_SHARE = 0.7
+"""Fibrils and their gaps look alike. The dark ones are the fibrils if the network takes this share for such."""
+WHOLE_CHANCE, REAL_CHANCE = 0.05, 0.5
+"""No judge sees a ridge, so these are ranks: it is seldom a whole fibril."""
+
+
+def packed_stretches(field: Field, stretches: list[Vetted]) -> list[Vetted]:
+    """The ridges that a crowded field's stretches leave, if those are too few to be what crowds it."""
+    if sum(each.length for each in stretches) > PACKED_DENSITY * field.area or field.dense:
+        return []
+    stations = np.concatenate([np.zeros((1, COLUMNS)), *(line.run for line in field.lines)])
+    dark = stations[:, CHANCE] @ (stations[:, BRIGHT] < 0.5) > LEAST_DARK_SHARE * stations[:, CHANCE].sum()
+    chains = []
+    for ridge in left_unexplained(field, stretches, FIBRIL._replace(only_sign=-1 if dark else 1)):
+        run = np.zeros((len(ridge.line), COLUMNS))
+        run[:, :2], run[:, WIDTH], run[:, BRIGHT] = ridge.line, WIDTH_IN_RIDGES * ridge.width, not dark
+        run[:, STRENGTH] = run[:, CHANCE] = REAL_CHANCE
+        chains.append(Chain(snap(field.showing(run), resample(run), field.noise).run, ()))
+    return [
+        Vetted(each, each.run, each.length, each.profile.width, WHOLE_CHANCE, REAL_CHANCE, REAL_CHANCE)
+        for each in candidates_of(field, chains)
+        if each.profile.seen
+    ]
