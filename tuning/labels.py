@@ -141,6 +141,7 @@ def stiff(rng: np.random.Generator) -> Labelled:
         size=(448, 448),
         count=max(int(rng.integers(-3, 15)), 0),
         particles=rng.uniform(20, 120),
+        pores=rng.choice([0, 1200, 3000]),
         least_aspect=3,
         meeting=rng.choice([MEETING, 0.25]),
         length_px=(rng.choice([16, 50]), 450),

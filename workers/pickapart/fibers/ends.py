@@ -54,7 +54,7 @@ def with_ends(field: Field, others: np.ndarray, run: np.ndarray) -> tuple[np.nda
         return np.concatenate([run[:stations], run[:1]]), Ends(2, 1.0, 1.0)
     image, chances = field.showing(run), (end_chance(run, 0), end_chance(run, 1))
     if field.dense:  # some fiber always goes on in about the right way, so the ends stay where they were last seen
-        return run, Ends(_ends_clear_of_border(image, run), *chances)
+        return run, Ends(ends_clear_of_border(image, run), *chances)
     cut = min(2 + int(run[0, WIDTH] / 8), len(run) // 4)  # a run is least sure at its ends, and may overshoot
     kept, tips = run[cut : len(run) - cut], np.empty(2, TIP)
     describe_tips(image, kept, tips)
@@ -67,7 +67,7 @@ def with_ends(field: Field, others: np.ndarray, run: np.ndarray) -> tuple[np.nda
 
 
 @entry
-def _ends_clear_of_border(image: np.ndarray, run: np.ndarray) -> int:
+def ends_clear_of_border(image: np.ndarray, run: np.ndarray) -> int:
     (rows, columns), count = image.shape, 0
     for at in (0, len(run) - 1):
         count += min(run[at, X], run[at, Y], columns - 1 - run[at, X], rows - 1 - run[at, Y]) > run[at, WIDTH]

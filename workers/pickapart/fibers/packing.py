@@ -1,14 +1,17 @@
 """Stretches for a packed field, where fibrils lie so close and so alike that the network sees a texture."""
 
+from collections import Counter
+
 import numpy as np
 
-from pickapart.fibers.candidates import candidates_of
+from pickapart.fibers.candidates import Candidate
+from pickapart.fibers.ends import Ends, ends_clear_of_border
 from pickapart.fibers.field import Field
 from pickapart.fibers.linking import Chain
+from pickapart.fibers.profiles import measure
 from pickapart.fibers.reliability import left_unexplained
-from pickapart.fibers.ridges import FIBRIL
-from pickapart.fibers.runs import BRIGHT, CHANCE, COLUMNS, STRENGTH, WIDTH, resample
-from pickapart.fibers.snapping import snap
+from pickapart.fibers.ridges import FIBRIL, Ridge
+from pickapart.fibers.runs import BRIGHT, CHANCE, COLUMNS, STRENGTH, WIDTH, length_of, resample, smoothed
 from pickapart.fibers.vetting import Vetted
 
 PACKED_DENSITY = 0.04
@@ -27,14 +30,21 @@ def packed_stretches(field: Field, stretches: list[Vetted]) -> list[Vetted]:
         return []
     stations = np.concatenate([np.zeros((1, COLUMNS)), *(line.run for line in field.lines)])
     dark = stations[:, CHANCE] @ (stations[:, BRIGHT] < 0.5) > LEAST_DARK_SHARE * stations[:, CHANCE].sum()
-    chains = []
-    for ridge in left_unexplained(field, stretches, FIBRIL._replace(only_sign=-1 if dark else 1)):
-        run = np.zeros((len(ridge.line), COLUMNS))
-        run[:, :2], run[:, WIDTH], run[:, BRIGHT] = ridge.line, WIDTH_IN_RIDGES * ridge.width, not dark
-        run[:, STRENGTH] = run[:, CHANCE] = REAL_CHANCE
-        chains.append(Chain(snap(field.showing(run), resample(run), field.noise).run, ()))
-    return [
-        Vetted(each, each.run, each.length, each.profile.width, WHOLE_CHANCE, REAL_CHANCE, REAL_CHANCE)
-        for each in candidates_of(field, chains)
-        if each.profile.seen
-    ]
+    ridges = left_unexplained(field, stretches, FIBRIL._replace(only_sign=-1 if dark else 1))
+    lengths: Counter[float] = Counter()
+    for ridge in ridges:
+        lengths[ridge.width] += round(ridge.length)
+    usual = max(lengths, key=lengths.__getitem__, default=0)  # ridges of other scales are bundles, or the grain
+    return [_stretch(field, ridge, dark) for ridge in ridges if ridge.width == usual]
+
+
+def _stretch(field: Field, ridge: Ridge, dark: bool) -> Vetted:
+    run = np.zeros((len(ridge.line), COLUMNS))
+    run[:, :2], run[:, WIDTH], run[:, BRIGHT] = ridge.line, WIDTH_IN_RIDGES * ridge.width, not dark
+    run[:, STRENGTH] = run[:, CHANCE] = REAL_CHANCE
+    image, run = field.showing(run), smoothed(resample(run), 4)
+    profile, length = measure(image, run, 0.0), length_of(run)  # such a field has no quiet part to tell its noise
+    candidate = Candidate(
+        field, Chain(run, ()), run, run, length, profile, Ends(ends_clear_of_border(image, run), 0, 0)
+    )
+    return Vetted(candidate, run, length, profile.width, WHOLE_CHANCE, REAL_CHANCE, REAL_CHANCE)

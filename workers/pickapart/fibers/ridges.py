@@ -40,13 +40,15 @@ class Standard(NamedTuple):
     """Radians for each pixel that the walker had to move aside."""
     clearance: float
     """How far a ridge must stay from what is explained."""
+    faintness: float
+    """The share of the usual heights that is asked for."""
     only_sign: int = 0
     """1 for crests alone, and -1 for troughs."""
 
 
-PLAIN = Standard(shortest=21.0, steering=0.12, clearance=FLANK_PX)
+PLAIN = Standard(shortest=21.0, steering=0.12, clearance=FLANK_PX, faintness=1.0)
 """Mottle and dust seldom line up so straight for so long, and a trough beside a find is its shadow or a gap."""
-FIBRIL = Standard(shortest=9.0, steering=0.25, clearance=0.0)
+FIBRIL = Standard(shortest=9.0, steering=0.25, clearance=0.0, faintness=0.55)
 """For a field that is known to be full of them."""
 
 
@@ -94,7 +96,10 @@ def _search(search: Search, points: np.ndarray, starts: np.ndarray) -> int:
                 (levels[y, x - 2], levels[y, x + 2]) if y % LATTICE_PX == 0 else (levels[y - 2, x], levels[y + 2, x])
             )
             sign = 1.0 if middle > one else -1.0
-            if min(sign * (middle - one), sign * (middle - other)) < START_HEIGHT or search.visited[y, x]:
+            if (
+                min(sign * (middle - one), sign * (middle - other)) < START_HEIGHT * search.standard.faintness
+                or search.visited[y, x]
+            ):
                 continue
             if sign == -search.standard.only_sign:
                 continue
@@ -117,7 +122,10 @@ def _ridge(search: Search, x: int, y: int, heading: float, sign: float, points: 
             points[at, axis], points[first - 1 - at, axis] = points[first - 1 - at, axis], points[at, axis]
     second, second_height = _walk(search, x, y, heading + math.pi, sign, points[first:])
     count = first + second
-    long = STRIDE_PX * count >= search.standard.shortest and first_height + second_height > MEAN_HEIGHT * count
+    long = (
+        STRIDE_PX * count >= search.standard.shortest
+        and first_height + second_height > MEAN_HEIGHT * search.standard.faintness * count
+    )
     for at in range(count):
         search.visited[int(points[at, 1] + 0.5), int(points[at, 0] + 0.5)] = True
         if long:
@@ -147,7 +155,7 @@ def _walk(
         right, left = greys_aside(search.levels, x, y, along_x, along_y, FLANK_PX)
         height = middle - max(sign * right, sign * left)
         points[at, 0], points[at, 1] = x, y
-        if height > max(LEAST_HEIGHT, BALANCE * (middle - min(sign * right, sign * left))):
+        if height > max(LEAST_HEIGHT * search.standard.faintness, BALANCE * (middle - min(sign * right, sign * left))):
             count, total = at + 1, total + height
         if at > 8 and abs(x - start_x) + abs(y - start_y) < 2:  # a ring
             break

@@ -48,16 +48,15 @@ def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | N
         ridges = left_unexplained(finest, list(compress(vetted, kept)))
         crowded = is_crowded(vetted, ridges, finest.area)
     if crowded:
-        kept, ridges = measurable(vetted), []
-        packed = packed_stretches(finest, list(compress(vetted, kept)))
-        vetted, kept = vetted + packed, np.append(kept, np.ones(len(packed), bool))
+        stretches = list(compress(vetted, measurable(vetted)))
+        fibers = as_fibers(stretches + packed_stretches(finest, stretches), corner, pixel_size_um)
+        return FiberFindings(fibers=fibers, region=traces.region, excluded=traces.excluded, crowded=True)
     fibers = as_fibers(vetted, corner, pixel_size_um)
     return FiberFindings(
         fibers=list(compress(fibers, kept)),
         candidates=sorted(compress(fibers, ~kept), key=lambda fiber: -fiber.confidence),
         region=traces.region,
         excluded=traces.excluded,
-        crowded=crowded,
         unreliable=is_unreliable(list(compress(vetted, kept)), ridges, finest.area),
         unexplained=[as_points(ring + corner) for ring in outlines_of(finest, ridges)],
     )

@@ -28,7 +28,7 @@ USUAL_WIDTH_PX = 10.0
 FINENESS = (
     3.5  # offset, turn and width leave the network so many times enlarged, since all outputs share one 8-bit step
 )
-LEAST_LOG_ODDS = -2.5  # fainter votes are not kept
+LEAST_LOG_ODDS = -1.8  # fainter votes are not kept: they could not keep the walker going
 COARSEST_PX = 32  # the network's largest stride, of which a tile's sides are multiples
 TILE_PX = 1280
 TILE_MARGIN_PX = 32

@@ -16,8 +16,8 @@ from pickapart.segmentation.fibers.network import CELL_PX, cells_across
 X, Y, WIDTH, STRENGTH, CHANCE, BRIGHT, END, HEADING, TAKEN = range(9)
 """A station's columns: those of `Lines.stations`, then the walker's direction and the share of votes already taken."""
 
-SEED_CHANCE = 0.3
-LOST_CHANCE = 0.18
+SEED_CHANCE = 0.3  # low, since vetting sees more than the network; lower still, clutter spoils the links
+LOST_CHANCE = 0.18  # lower, and lines run on into the clutter beyond their ends
 TURN_SPREAD = 0.3  # radians by which a fiber's votes may differ from the walker's heading
 WIDTH_SPREAD = 0.5  # likewise, as a share of its width
 TAKING_FIT = 0.1  # a run takes the votes that agree with it at least this well
@@ -118,6 +118,8 @@ def _consult(poll: Poll, station: np.ndarray, take: np.bool_) -> None:
     asides = turns = widths = clear = bright = end = taken = best = 0.0
     for row in range(top, bottom):
         for index in range(poll.first[row * per_row + left], poll.first[row * per_row + right]):
+            if take and poll.taken[index]:
+                continue
             vote = poll.votes[index]
             along, parallel = (vote.x - x) * cos + (vote.y - y) * sin, vote.cos * cos + vote.sin * sin
             nearness = 1 - (along / along_reach) ** 2
