@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from pickapart.fibers import find_fibers, separate_fibers
-from pickapart.segmentation.fibers.fields import trace_field
+from pickapart.segmentation.fibers.fields import trace_field, trace_level
+from pickapart.segmentation.fibers.pyramid import pyramid
 from pickapart.simulation.microscope import micrograph, score
 from pickapart.simulation.microscope.scoring import Rule
 from support.fields import field_of, through
@@ -16,7 +17,8 @@ def blind(pixels, where):
     """The findings if the network saw nothing in a part of the picture."""
     hidden = pixels.copy()
     hidden[where] = np.median(pixels)
-    return separate_fibers(pixels, msgspec.structs.replace(trace_field(pixels), levels=trace_field(hidden).levels))
+    levels = [trace_level(*level, None) for level in pyramid(hidden)]
+    return separate_fibers(pixels, msgspec.structs.replace(trace_field(pixels), levels=levels))
 
 
 @pytest.mark.parametrize("dark", [False, True])

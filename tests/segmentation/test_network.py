@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from pickapart.fibers.sides import SLACK_PX
 from pickapart.geometry.curves import curve_length, distance_to_curve
 from pickapart.segmentation.fibers import network
 from pickapart.segmentation.fibers.levels import local_levels
@@ -46,7 +47,7 @@ def test_a_fiber_that_one_level_answers_for_in_either_polarity_gives_one_run(dia
     field = field_of([through(250, 260, 25, 900, diameter)], size=(501, 499), dark_fibers=dark)
     run = runs_in(field.pixels)[0]
     assert follows(run, field.fibers[0], 0.6 + diameter / 20)
-    assert np.median(run[:, WIDTH]) == pytest.approx(diameter, rel=0.2, abs=0.8)
+    assert np.median(run[:, WIDTH]) == pytest.approx(diameter, rel=0.2, abs=2 * SLACK_PX)  # where edges are sought
 
 
 @pytest.mark.parametrize("angle_deg", range(0, 180, 15))

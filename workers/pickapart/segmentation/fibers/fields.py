@@ -22,11 +22,14 @@ def trace_field(pixels: np.ndarray, region: Region | None = None, mask: np.ndarr
     region, excluded = find_layout(pixels, region, mask)
     levels: list[Lines] = []
     for zoom, level in pyramid(specimen_pixels(pixels, region, excluded)):
-        thin = thin_sign(levels[-1].stations, level.size) if levels else 0
-        cleared = without_thin(level, thin)
-        stations, starts = trace_runs(cast_votes(local_levels(cleared)), level.shape)
-        levels.append(Lines(zoom=zoom, thin=thin, stations=stations, starts=starts, noise=measure_noise(level)))
+        levels.append(trace_level(zoom, level, levels[-1] if levels else None))
     return Traces(region=region, excluded=excluded, levels=levels)
+
+
+def trace_level(zoom: int, pixels: np.ndarray, finer: Lines | None) -> Lines:
+    thin = thin_sign(finer.stations, pixels.size) if finer else 0
+    stations, starts = trace_runs(cast_votes(local_levels(without_thin(pixels, thin))), pixels.shape)
+    return Lines(zoom=zoom, thin=thin, stations=stations, starts=starts, noise=measure_noise(pixels))
 
 
 def warm_field() -> None:
