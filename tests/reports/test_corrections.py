@@ -76,7 +76,11 @@ def test_a_rejection_never_lands_on_another_fiber(tmp_path, now, cause):
         (f"add fiber {SEEN.code} 1,2 3000,4 diameter 3px", "outside"),
         (f"add fiber {SEEN.code} 9,9 9,9 diameter 3px", "no longer"),
         (f"add fiber {SEEN.code} 45,201 155,199 diameter 3px", "counted twice"),
-        ("version 2", "newer"),
+        (f"accept field {SEEN.code}", "expected"),
+        (f"add field {SEEN.code}", "expected"),
+        (f"accept field {SEEN.code} found 2", "3 fibers are now found"),
+        (f"accept fiber {SEEN.code} 50,200 150,200", "no candidate"),
+        ("version 3", "newer"),
     ],
 )
 def test_a_wrong_line_is_named(tmp_path, line, cause):

@@ -91,6 +91,29 @@ def test_a_review_in_the_browser_changes_the_next_report(lab):
     assert re.findall(r"<td>(\w+ fiber)<", text) == ["reject fiber", "add fiber"]
 
 
+def test_an_unreliable_field_comes_first_and_counts_once_it_is_reviewed_in_the_browser(tmp_path):
+    rings = {
+        "unexplained": [[(280, 280), (440, 280), (440, 330), (280, 330)]],
+        "excluded": [[(0, 479), (0, 380), (99, 479)]],
+    }
+    candidates = [fiber(at=(300, 300), confidence=0.3), fiber(60, at=(400, 100), confidence=0.1)]
+    unreliable = save_field(tmp_path / "b.png", [fiber()], 2, unreliable=True, candidates=candidates, **rings)
+    store(tmp_path, [save_field(tmp_path / "a.png", [fiber(confidence=0.5)], 1), unreliable])
+    report(tmp_path)
+    assert [row["fields_awaiting_review"] for row in exported(tmp_path, "samples")] == ["1"]
+    with chromium() as browser, visit(browser, (tmp_path / "report.html").as_uri()) as page:
+        assert page.locator(".result td b").first.inner_text() == "1"
+        assert "Unreliable fields left out" in page.locator(".result .caution").inner_text()
+        first = page.locator("article").first
+        assert [first.locator(f"svg .{kind}").count() for kind in (*rings, "candidate")] == [1, 1, 2]
+        first.get_by_role("button", name="Accept").first.click()
+        first.get_by_role("button", name="Mark as reviewed").click()
+        (tmp_path / "corrections.txt").write_text(page.locator("#corrections").input_value())
+    assert "accepted by the analyst" in report(tmp_path, corrections=tmp_path / "corrections.txt")
+    (sample,), (left,) = exported(tmp_path, "samples"), exported(tmp_path, "candidates")
+    assert (sample["fibers_counted"], sample["fields_awaiting_review"], left["confidence"]) == ("3", "0", "0.1")
+
+
 def test_the_printed_report_has_the_result_on_its_first_page(lab):
     report(lab)
     with chromium() as browser, visit(browser, (lab / "report.html").as_uri()) as page:

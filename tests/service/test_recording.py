@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import sqlite3
@@ -17,6 +18,7 @@ from pickapart.records.errors import UsageError
 from pickapart.records.fibers import Fiber
 from pickapart.records.result import Result
 from pickapart.reports.exporting import export_csv, export_jsonl
+from pickapart.service.display import totals_words
 
 
 def result(sequence, run="run"):
@@ -31,13 +33,16 @@ def test_a_second_result_for_an_id_or_a_file_is_neither_stored_nor_counted(tmp_p
     assert read_result(tmp_path, "run", 1).sequence == 1 and read_result(tmp_path, "later", 0) is None
 
 
-def test_the_stretches_of_a_crowded_field_are_stored_but_not_counted(tmp_path):
+def test_the_fibers_of_a_crowded_or_unreliable_field_are_stored_but_not_counted(tmp_path):
     sizes = {"length_px": 9, "diameter_px": 2, "orientation_deg": 0, "ends_in_field": 2, "confidence": 1}
     fibers = [Fiber(centerline=[(0, 0), (9, 0)], **sizes)] * 3
     with closing(Store(tmp_path)) as store:
-        store.add([(None, replace(result(number), fibers=fibers, crowded=number > 0)) for number in range(2)])
-        assert store.totals() == ({"ok": 2}, {"fiber": 3})
-    assert [len(each.fibers) for each in read_results(tmp_path)] == [3, 3]
+        for number, (crowded, unreliable) in enumerate(itertools.product((False, True), repeat=2)):
+            found = {"fibers": fibers, "candidates": fibers, "crowded": crowded, "unreliable": unreliable}
+            store.add([(None, replace(result(number), **found))])
+        assert store.totals() == ({"ok": 4}, {"fiber": 3}, {"crowded": 2, "unreliable": 1})
+        assert "3 finds (fields left out: 2 too crowded to count, 1 unreliable" in totals_words(*store.totals())
+    assert [len(each.fibers) for each in read_results(tmp_path)] == [3] * 4
 
 
 def test_a_reader_gives_what_was_stored_when_it_began_in_frame_order(tmp_path):

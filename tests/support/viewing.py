@@ -116,6 +116,6 @@ class Line:
     def _overview(self):
         if self.redis_problem:
             return Overview(problem=self.redis_problem)
-        recorder = RecorderStatus(frames=self.totals.frames, detections=self.totals.detections)
+        recorder = RecorderStatus(**self.totals._asdict())
         feed = FeedStatus(producer=self.producer, recorder=recorder, in_flight=0, in_flight_bytes=0)
         return Overview(feeds={"lab": feed}, depths={"fibers": 7}, workers={"fibers": 3})

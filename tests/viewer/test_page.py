@@ -90,6 +90,17 @@ def test_while_redis_is_away_the_page_says_so_and_keeps_the_counts(page, line):
     expect(page.locator(".feed .ok")).to_have_text("1")
 
 
+def test_an_unreliable_field_shows_where_and_adds_to_no_count(page, line):
+    areas = {"unexplained": [[(20, 100), (200, 100), (200, 150)]], "excluded": [[(250, 200), (319, 200), (319, 239)]]}
+    line.record(noise(1), fibers=[fiber(), fiber()], candidates=[fiber(0.1)], unreliable=True, **areas)
+    expect(page.locator(".feed .message")).to_contain_text("Unreliable until reviewed")
+    expect(page.locator(".feed .caption")).to_contain_text("Fields left out: 1 unreliable")
+    expect(page.locator(".counts li")).to_have_text("fiber1")
+    for kind in areas:
+        expect(page.locator(f".feed .{kind}")).to_be_visible()
+    expect(page.locator("#kept .reason")).to_have_text("unreliable")
+
+
 def test_names_and_messages_stay_text(page, line):
     found = {"x": 99, "y": 99, "angle_deg": 0, "scale": 1, "flipped": False, "coverage": 1, "confidence": 0.1}
     parts = [Part(model=name, transform=((1, 0, 0), (0, 1, 0)), **found) for name in ("__proto__", MARKUP)]

@@ -40,7 +40,7 @@ class Outputs(NamedTuple):
 
 
 def find_files(paths: list[Path], leave_out: Path | None = None) -> list[Path]:
-    """The files named and the pictures in the folders named, each once. `leave_out` is a sub-folder to pass over."""
+    """The files named and the pictures in the folders named, each once. `leave_out` is passed over in a folder."""
     files: dict[Path, Path] = {}
     for path in paths:
         if not path.exists():

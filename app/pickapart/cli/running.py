@@ -52,10 +52,10 @@ def run_service(path: Path, console: Console, once: bool = False, seconds: float
             console.print("Stopping: the frames in hand are finished first.")
     failed = supervisor.some_unread
     for name, after in _totals(config).items():
-        frames, finds = (Counter(now) - Counter(then) for now, then in zip(after, before[name], strict=True))
+        frames, *finds = (Counter(now) - Counter(then) for now, then in zip(after, before[name], strict=True))
         earlier = sum(before[name].frames.values())
         console.print(
-            plain(f"{name}: {totals_words(frames, finds)}" + f" ({earlier:,} stored earlier)" * bool(earlier))
+            plain(f"{name}: {totals_words(frames, *finds)}" + f" ({earlier:,} stored earlier)" * bool(earlier))
         )
         failed |= bool(frames["failed"])
     if once and stop.is_set():

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from pickapart.geometry.curves import resample
 from pickapart.records.fibers import Fiber
 from pickapart.records.parts import Part
 from pickapart.records.result import Result
@@ -18,7 +19,10 @@ Label = tuple[str, tuple[float, float], Colour]
 GOLDEN_TURN = 0.381966  # of the colour wheel: neighbours in the list never get like hues
 FRACTION_BITS = 4  # OpenCV draws at sub-pixel positions given in fixed point
 UNKNOWN_COLOUR = (255, 40, 40)
+UNEXPLAINED_COLOUR = (255, 150, 0)
+CANDIDATE_COLOUR = (90, 110, 255)
 LEFT_OUT_TINT = (120, 40, 40)
+DOT_SPACING = 5  # pen widths between the dots of a candidate
 
 
 def object_colour(index: int) -> Colour:
@@ -37,7 +41,12 @@ def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape]
     canvas = canvas_of(pixels)
     pen = max(1, round(max(pixels.shape) / 900))
     _tint_what_was_left_out(canvas, result)
-    labels: list[Label] = []
+    labels: list[Label] = [(result.why_no_count, (0, 0), UNKNOWN_COLOUR)] if result.no_count else []
+    for ring in result.unexplained or ():
+        trace_curve(canvas, np.array(ring), UNEXPLAINED_COLOUR, pen + 1, closed=True)
+    for candidate in result.candidates or ():
+        for x, y in resample(np.array(candidate.centerline), DOT_SPACING * pen).tolist():
+            cv2.circle(canvas, (round(x), round(y)), pen, CANDIDATE_COLOUR, cv2.FILLED)
     for unknown in result.unknown or ():
         trace_curve(canvas, np.array(unknown.outline), UNKNOWN_COLOUR, pen, closed=True)
         labels.append(("unknown", unknown.outline[0], UNKNOWN_COLOUR))
@@ -50,8 +59,6 @@ def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape]
         if not result.crowded:
             middle = np.median(fiber.centerline[(len(fiber.centerline) - 1) // 2 : len(fiber.centerline) // 2 + 1], 0)
             labels.append((str(index + 1), tuple(middle + fiber.diameter_px / 2), object_colour(index)))
-    if result.crowded:
-        labels.append(("too crowded to count", (0, 0), UNKNOWN_COLOUR))
     taken = np.zeros(pixels.shape, bool)
     for label in labels:
         write_label(canvas, label, pen, taken)
@@ -75,6 +82,10 @@ def _tint_what_was_left_out(canvas: np.ndarray, result: Result) -> None:
         rows = slice(y, y + height)
         for margin in (canvas[:y], canvas[y + height :], canvas[rows, :x], canvas[rows, x + width :]):
             margin[:] = margin // 2 + LEFT_OUT_TINT
+    if result.excluded:
+        rings = [np.rint(np.array(ring) * 2**FRACTION_BITS).astype(np.int32) for ring in result.excluded]
+        inside = cv2.fillPoly(np.zeros(canvas.shape[:2], np.uint8), rings, 1, shift=FRACTION_BITS).view(bool)
+        canvas[inside] = canvas[inside] // 2 + LEFT_OUT_TINT
 
 
 def trace_curve(canvas: np.ndarray, points: np.ndarray, colour: Colour, pen: int, closed: bool = False) -> None:

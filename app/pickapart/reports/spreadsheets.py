@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pickapart.config.recipe import Analysis
+from pickapart.counting.areas import CountedArea
 from pickapart.records.errors import UsageError
 from pickapart.records.result import Result
 
@@ -30,8 +31,9 @@ _END_HEADERS = ("start_x_px", "start_y_px", "end_x_px", "end_y_px")
 _FRAME_HEADERS = (*_FRAME_COLUMNS, "captured_at_utc")
 _HEADERS = {
     "parts": ("cut_short", "part", *_PART_COLUMNS, *_PICK_COLUMNS),
-    "fibers": ("crowded", "fiber", *_FIBER_COLUMNS, *_END_HEADERS),
+    "fibers": ("crowded", "fiber", *_FIBER_COLUMNS, *_END_HEADERS, "unreliable", "no_count", "counted_area_px"),
 }
+_OUTCOME_COLUMNS = _named("cut_short", "crowded", "unreliable", "no_count")
 
 
 class Sheet:
@@ -66,7 +68,9 @@ class CsvWriter(Sheet):
         super().__init__(path, self._headers)
 
     def write(self, result: Result) -> None:
-        frame = _columns(result, _FRAME_COLUMNS) | {"cut_short": result.cut_short, "crowded": result.crowded}
+        frame = _columns(result, _FRAME_COLUMNS | _OUTCOME_COLUMNS)
+        if result.fibers is not None and result.region:
+            frame["counted_area_px"] = round(CountedArea.of(result).area_px)
         # Excel takes no time zone, and shows a time with a T in it as text.
         frame["captured_at_utc"] = result.captured_at.strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
         self.add(map((frame | found).get, self._headers) for found in list(_objects(result)) or [{}])

@@ -31,7 +31,8 @@ class Summary:
 
     def __init__(self, analysis: Analysis, root: Path) -> None:
         self.analysis, self.root = analysis, root
-        self.frames = self.failed = self.crowded = self.unscaled = 0
+        self.frames = self.failed = self.unscaled = 0
+        self.uncounted: Counter[str] = Counter()
         self.totals: Counter[str] = Counter()
         self.object_rows: list[Row] = []
         self.frame_rows: list[Row] = []
@@ -39,14 +40,15 @@ class Summary:
     def add(self, result: Result) -> None:
         self.frames += 1
         self.failed += result.status != "ok"
-        self.crowded += bool(result.crowded)
+        if result.no_count:
+            self.uncounted[result.why_no_count] += 1
         self.unscaled += bool(result.fibers) and result.pixel_size_um is None
         counts = Counter(part.model for part in result.parts or ())
-        fibers = [] if result.crowded else result.fibers or []
+        fibers = [] if result.no_count else result.fibers or []
         counts.update(fibers=len(fibers), **{"unknown objects": len(result.unknown or ())})
         self.totals += counts
         name = self._name(result)
-        found = "failed" if result.error else "too crowded to count" if result.crowded else _listed(counts)
+        found = "failed" if result.error else result.why_no_count or _listed(counts)
         if len(self.frame_rows) <= MAX_ROWS:
             self.frame_rows.append((name, found))
         if len(self.object_rows) <= MAX_ROWS:
@@ -67,8 +69,7 @@ class Summary:
         lines = [f"Frames: {self.frames}. Found: {_listed(self.totals)}."]
         if self.failed:
             lines.append(f"Failed: {self.failed}.")
-        if self.crowded:
-            lines.append(f"Too crowded to count, and left out of the total: {self.crowded}.")
+        lines += [f"{why.capitalize()}, and left out of the total: {n}." for why, n in sorted(self.uncounted.items())]
         if self.unscaled:
             lines.append(f"With no pixel size, so measured in pixels: {self.unscaled}. --pixel-size gives one.")
         for line in lines:

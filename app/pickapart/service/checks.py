@@ -134,6 +134,8 @@ class _FeedCheck:
     def _analysis(self) -> str:
         assert self._picture and self._analyser
         result = self._analyser.run(self._picture)
+        if result.no_count:
+            return f"that frame is {result.why_no_count}"
         if result.parts is None:
             return f"that frame shows {len(result.fibers or ())} fibers"
         counts = Counter(part.model for part in result.parts)

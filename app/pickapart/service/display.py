@@ -1,5 +1,6 @@
 """An overview of the service, in words."""
 
+from pickapart.records.result import NO_COUNT_WORDS
 from pickapart.records.status import FeedStatus, Overview
 
 
@@ -16,9 +17,12 @@ def overview_lines(overview: Overview) -> list[str]:
     return [*lines, f"workers: {', '.join(pools) or 'none'}"]
 
 
-def totals_words(frames: dict[str, int], detections: dict[str, int]) -> str:
+def totals_words(frames: dict[str, int], detections: dict[str, int], uncounted: dict[str, int]) -> str:
     mishaps = "".join(f", {frames[status]:,} {status}" for status in ("failed", "dropped") if frames.get(status))
-    return f"{_count(frames.get('ok', 0), 'frame')} analysed{mishaps}, {_count(sum(detections.values()), 'find')}"
+    finds = _count(sum(detections.values()), "find")
+    if left_out := [f"{uncounted[why]:,} {words}" for why, words in NO_COUNT_WORDS.items() if uncounted.get(why)]:
+        finds += f" (fields left out: {', '.join(left_out)})"
+    return f"{_count(frames.get('ok', 0), 'frame')} analysed{mishaps}, {finds}"
 
 
 def _count(number: int, thing: str) -> str:
@@ -26,8 +30,12 @@ def _count(number: int, thing: str) -> str:
 
 
 def _feed_words(status: FeedStatus) -> str:
-    recorder = status.recorder
-    words = [totals_words(recorder.frames, recorder.detections), f"{recorder.rate:.1f} a second"] if recorder else []
+    words = []
+    if recorder := status.recorder:
+        words += [
+            totals_words(recorder.frames, recorder.detections, recorder.uncounted),
+            f"{recorder.rate:.1f} a second",
+        ]
     words.append(f"{status.in_flight} in flight")
     words += [f"no {role}" for role in ("producer", "recorder") if getattr(status, role) is None]
     return ", ".join(words) + (f"; {status.problem}" if status.problem else "")

@@ -29,7 +29,7 @@ def record_feeds(server: Server, config: Config, listener: socket.socket, stop: 
     viewer = Viewer(config, recipes, overview, functools.partial(latest_pixels, server), metrics.registry)
     recorders = {}
     for name, feed in config.feeds.items():
-        metrics.add_feed(name, [Path(file).stem for file in recipes[name].models] or ["fiber"])
+        metrics.add_feed(name, [Path(file).stem for file in recipes[name].models])
         recorders[name] = Recorder(server, name, feed, config.folder_of(name), metrics, [viewer.see])
     app = build_app(metrics.registry, functools.partial(_problems, recorders), viewer.app)
     with closing(viewer), serving(app, listener):

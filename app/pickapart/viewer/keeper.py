@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 def reason_to_look(result: Result, low_confidence: float) -> str | None:
     if result.status == "failed":
         return "failed"
+    if result.no_count == "unreliable":
+        return "unreliable"
     for found in result.parts or result.fibers or ():
         if found.confidence < low_confidence:
             return "low confidence"
@@ -101,7 +103,8 @@ class Keeper:
         """A micrograph's region and pixel size are in the saved file."""
         if self._feed.analysis == "parts":
             return f" --config CONFIG --feed {self._name}"
-        return "" if self._feed.method == "default" else f" --method {self._feed.method}"
+        method = "" if self._feed.method == "default" else f" --method {self._feed.method}"
+        return method + " --mask MASK" * bool(self._feed.mask)
 
     def _unreadable_file(self, path: Path) -> bytes | None:
         """A file that gave no pixels is kept as it is. The path came through Redis, so it must lie in the source."""

@@ -6,7 +6,7 @@ from pathlib import PureWindowsPath
 import msgspec
 import numpy as np
 
-from pickapart.records.result import Result
+from pickapart.records.result import NoCount, Result
 
 BLANK_SIZE = (640, 480)
 """Of a frame that has no pixels."""
@@ -22,6 +22,11 @@ class View(msgspec.Struct, frozen=True, kw_only=True):
     """The digest by which the page asks for the models' outlines."""
     preview: bytes | None = None
     """A JPEG, which may be smaller than the frame."""
+    no_count: NoCount | None = None
+    """Always the result's own, whose properties the JSON lacks."""
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "no_count", self.result.no_count)
 
 
 def view_of(id: str, result: Result, pixels: np.ndarray | None, recipe: str, preview: bytes | None) -> View:

@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from pickapart.config.conveyor import CameraSettings, PublishSettings
 from pickapart.config.folder import FolderSettings
-from pickapart.config.matching import MatchSettings
+from pickapart.config.matching import MatchSettings, check_region
 from pickapart.config.published import PublishedSettings
 from pickapart.config.recipe import Analysis, Recipe
 from pickapart.config.section import Section
 from pickapart.records.errors import UsageError
+from pickapart.records.frame import Region
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
@@ -29,6 +31,10 @@ class Feed(Section, frozen=True, kw_only=True):
     """`default`, or one of the published methods."""
     pixel_size: str | None = None
     """The width of a pixel with its unit, such as `0.2um`."""
+    region: Region | None = None
+    """Look only within x, y, width and height, in pixels. A micrograph's data bar stays out."""
+    mask: Path | None = None
+    """For fibers: a picture of the frames' size. What is black in it is not analysed."""
     calibration: Path | None = None
     """For parts: the file that `pickapart calibrate` wrote."""
     gripper: str | None = None
@@ -58,6 +64,13 @@ class Feed(Section, frozen=True, kw_only=True):
     published: PublishedSettings = PublishedSettings()
     """Settings of the published methods."""
 
+    def __post_init__(self) -> None:
+        check_region(self.region)
+        if self.region and self.matching.region not in (None, self.region):
+            raise ValueError("`region` and `matching.region` differ: keep one")
+        if self.analysis == "fibers" and replace(self.matching, region=None) != MatchSettings():
+            raise ValueError("of the `matching` settings, a fibers feed can use only `region`: remove the others")
+
     @property
     def pixel_size_um(self) -> float | None:
         from pickapart.images.units import parse_pixel_size
@@ -65,8 +78,9 @@ class Feed(Section, frozen=True, kw_only=True):
         return None if self.pixel_size is None else parse_pixel_size(self.pixel_size)
 
     def recipe(self) -> Recipe:
-        """Reads the model files and the calibration."""
+        """Reads the model files, the calibration and the mask."""
         from pickapart.calibration.files import read_calibration
+        from pickapart.images.masks import read_mask
         from pickapart.models.files import read_model_files
 
         if self.analysis == "parts" and self.models is None:
@@ -78,6 +92,7 @@ class Feed(Section, frozen=True, kw_only=True):
             models=read_model_files(self.models) if self.analysis == "parts" and self.models else {},
             calibration=read_calibration(self.calibration) if self.calibration else None,
             gripper=self.gripper,
-            matching=self.matching,
+            mask=read_mask(self.mask) if self.mask else None,
+            matching=replace(self.matching, region=self.region or self.matching.region),
             published=self.published,
         )

@@ -1,9 +1,15 @@
 """Settings of part matching: `[feeds.NAME.matching]`."""
 
 from pickapart.config.section import Section
+from pickapart.records.frame import Region
 
 SCALE_LIMITS = (0.5, 2.0)
 """Teaching takes time and memory in proportion to the ratio of the greatest scale to the least."""
+
+
+def check_region(region: Region | None) -> None:
+    if region and (min(region[:2]) < 0 or min(region[2:]) < 1):
+        raise ValueError("region must be [x, y, width, height], with x and y from 0 and the sizes from 1")
 
 
 class MatchSettings(Section, frozen=True, kw_only=True):
@@ -17,7 +23,7 @@ class MatchSettings(Section, frozen=True, kw_only=True):
     """The least confidence of a reported part. Lower it to see doubtful finds as well."""
     face_up_only: bool = False
     """Do not look for parts that lie face down."""
-    region: tuple[int, int, int, int] | None = None
+    region: Region | None = None
     """Look only within x, y, width and height, in pixels. Poses still refer to the whole frame."""
     time_budget_ms: float | None = None
     """Stop matching after about this long, report what is found by then, and mark the result `cut_short`."""
@@ -30,7 +36,6 @@ class MatchSettings(Section, frozen=True, kw_only=True):
         for name in ("min_coverage", "min_confidence"):
             if not 0 <= getattr(self, name) <= 1:
                 raise ValueError(f"{name} must be from 0 to 1")
-        if self.region and (min(self.region[:2]) < 0 or min(self.region[2:]) < 1):
-            raise ValueError("region must be [x, y, width, height], with x and y from 0 and the sizes from 1")
+        check_region(self.region)
         if self.time_budget_ms is not None and not self.time_budget_ms > 0:
             raise ValueError("time_budget_ms must be more than 0")

@@ -12,7 +12,7 @@ from pickapart.records.calibration import Calibration
 from pickapart.records.errors import UsageError
 from pickapart.records.wire import pack
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 
 Analysis = Literal["parts", "fibers"]
 METHODS: dict[Analysis, tuple[str, ...]] = {
@@ -32,7 +32,10 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     calibration: Calibration | None = None
     gripper: str | None = None
     """The gripper's diameter with its unit, such as "30mm" or "40px"."""
+    mask: bytes | None = None
+    """The file of a picture that is black where fibers are not looked for."""
     matching: MatchSettings = MatchSettings()
+    """Its `region` holds for fibers too."""
     published: PublishedSettings = PublishedSettings()
 
     def __post_init__(self) -> None:
@@ -41,6 +44,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
             raise UsageError(f"there is no method {self.method!r} for {self.analysis}; the methods are {choices}")
         if self.analysis != "parts" and (self.calibration or self.gripper):
             raise UsageError("a calibration and a gripper are for parts only")
+        if self.mask and (self.analysis, self.method) != ("fibers", "default"):
+            who = "parts" if self.analysis == "parts" else f"the method {self.method}"
+            raise UsageError(f"a mask cannot be used with {who}: give a region, which is a rectangle, in its place")
         if self.calibration and self.pixel_size_um:
             raise UsageError("give a calibration or a pixel size, not both")
         self.gripper_px()

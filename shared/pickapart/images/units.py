@@ -5,6 +5,7 @@ import re
 import unicodedata
 
 from pickapart.records.errors import UsageError
+from pickapart.records.frame import Region
 
 MICROMETRES = {"pm": 1e-6, "å": 1e-4, "nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 _PREFIXES = {"pico": "p", "nano": "n", "micro": "u", "milli": "m", "centi": "c", "μ": "u"}
@@ -47,3 +48,13 @@ def parse_length(text: str, what: str = "length") -> float:
 def parse_pixel_size(text: str) -> float:
     """The side of one pixel in micrometres, from "0.2um", "0,2 µm", "200 nm" or "200 nm/px". Raises UsageError."""
     return parse_length(re.sub(r"\s*(/|per)\s*(px|pixel)\s*$", "", text, flags=re.IGNORECASE), "pixel size")
+
+
+def parse_region(text: str, what: str) -> Region:
+    """Raises UsageError, in which `what` names it."""
+    if not re.fullmatch(r"\s*\d{1,9}(?:[\s,;]+\d{1,9}){3}\s*", text):
+        raise UsageError(f"the {what} {text!r} must be X,Y,WIDTH,HEIGHT in whole pixels, such as 120,80,300,200")
+    x, y, width, height = map(int, re.findall(r"\d+", text))
+    if not width * height:
+        raise UsageError(f"the {what} {text!r} (X,Y,WIDTH,HEIGHT) is empty")
+    return x, y, width, height

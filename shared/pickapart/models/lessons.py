@@ -1,6 +1,5 @@
 """A user's photograph or drawing, cut down to the file of one model."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 
 from pickapart.images.decoding import decode_pages
+from pickapart.images.units import parse_region
 from pickapart.models.files import Crop, encode_model
 from pickapart.records.errors import FrameError, UsageError
 
@@ -81,9 +81,7 @@ def _read_mask(file: Path, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _parse_crop(text: str, columns: int, rows: int) -> tuple[int, int, int, int]:
-    if not re.fullmatch(r"\s*\d{1,9}(?:[\s,;]+\d{1,9}){3}\s*", text):
-        raise UsageError(f"the crop {text!r} must be X,Y,WIDTH,HEIGHT in whole pixels, such as 120,80,300,200")
-    x, y, width, height = map(int, re.findall(r"\d+", text))
-    if not (x < x + width <= columns and y < y + height <= rows):
+    x, y, width, height = parse_region(text, "crop")
+    if x + width > columns or y + height > rows:
         raise UsageError(f"the crop {text!r} (X,Y,WIDTH,HEIGHT) does not lie within the {columns}×{rows} photograph")
     return x, y, width, height

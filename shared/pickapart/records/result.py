@@ -11,6 +11,8 @@ from pickapart.records.parts import Part, Unknown
 RESULT_VERSION = 1
 
 Status = Literal["ok", "failed", "dropped"]
+NoCount = Literal["crowded", "unreliable"]
+NO_COUNT_WORDS: dict[NoCount, str] = {"crowded": "too crowded to count", "unreliable": "unreliable until reviewed"}
 
 
 class Result(Frame, frozen=True, kw_only=True):
@@ -28,6 +30,15 @@ class Result(Frame, frozen=True, kw_only=True):
     unexplained: list[Ring] | None = None
     candidates: list[Fiber] | None = None
     excluded: list[Ring] | None = None
+
+    @property
+    def no_count(self) -> NoCount | None:
+        """Why the number of `fibers` is no count. Crowding comes first, since no review mends it."""
+        return "crowded" if self.crowded else "unreliable" if self.unreliable else None
+
+    @property
+    def why_no_count(self) -> str:
+        return NO_COUNT_WORDS[self.no_count] if self.no_count else ""
 
 
 def result_of(frame: Frame, status: Status, **fields: Any) -> Result:

@@ -21,6 +21,8 @@ class RecorderStatus(msgspec.Struct, frozen=True, kw_only=True):
     """All that the store holds, by status."""
     detections: dict[str, int] = {}
     """The same by model, with fibers as "fiber"."""
+    uncounted: dict[str, int] = {}
+    """The fields whose fibers are not among those, by `Result.no_count`."""
     rate: float = 0
     """Frames stored a second, of late."""
     last_frame_at: float | None = None

@@ -7,7 +7,9 @@ import msgspec
 import numpy as np
 
 from pickapart.config.recipe import Recipe
-from pickapart.records.frame import Frame
+from pickapart.images.masks import decode_mask
+from pickapart.records.errors import FrameError
+from pickapart.records.frame import Frame, Region
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
 from pickapart.records.traces import Traces
@@ -23,6 +25,7 @@ class FiberSteps:
         self.recipe = recipe
         self._published = recipe.method == "mst-som"
         self.needs_pixels = not self._published
+        self._mask = decode_mask(recipe.mask) if recipe.mask else None
 
     def warm(self, second_stage: bool) -> None:
         if self._published:
@@ -36,9 +39,15 @@ class FiberSteps:
             warm_fibers()
 
     def segment(self, picture: Picture) -> Outlines | Traces:
+        pixels, region = picture.pixels, picture.frame.region
+        if wanted := self.recipe.matching.region:
+            region = _overlap(wanted, region or find_region(pixels))
         if self._published:
-            return follow_borders(picture.pixels, picture.frame.region or find_region(picture.pixels))
-        return trace_field(picture.pixels, picture.frame.region)
+            return follow_borders(pixels, region or find_region(pixels))
+        if self._mask is not None and self._mask.shape != pixels.shape:
+            sizes = (*self._mask.shape[::-1], *pixels.shape[::-1])
+            raise FrameError("the mask is {}×{} pixels, and this frame {}×{}".format(*sizes))
+        return trace_field(pixels, region, self._mask)
 
     def find(self, frame: Frame, outlines: Outlines | Traces, pixels: np.ndarray | None) -> dict[str, Any]:
         if isinstance(outlines, Outlines):
@@ -49,3 +58,11 @@ class FiberSteps:
 
         assert pixels is not None
         return msgspec.structs.asdict(separate_fibers(pixels, outlines, frame.pixel_size_um))
+
+
+def _overlap(wanted: Region, specimen: Region) -> Region:
+    x, y = (max(wanted[axis], specimen[axis]) for axis in (0, 1))
+    right, bottom = (min(each[axis] + each[axis + 2] for each in (wanted, specimen)) for axis in (0, 1))
+    if right <= x or bottom <= y:
+        raise FrameError(f"the region {list(wanted)} lies outside the specimen, which fills {list(specimen)}")
+    return x, y, right - x, bottom - y

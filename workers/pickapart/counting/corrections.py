@@ -3,9 +3,11 @@
     reject fiber f5d41402abc4 112,40 305,88                # a scratch
     reject field f9e107d9d372                              # out of focus
     add fiber f5d41402abc4 20,31 90,75 diameter 0.4um      # faint
+    accept fiber f5d41402abc4 400,12 431,80                # one of the candidates
+    accept field f5d41402abc4 found 12                     # reviewed: none is missing now
 
 A field is named by a code for its content and a fiber by its two ends, never by a file's name or a number in a
-list. So a line either meets the object that the analyst saw, or is refused.
+list. A review names how many fibers had been found. So a line either meets what the analyst saw, or is refused.
 """
 
 import hashlib
@@ -23,25 +25,31 @@ from pickapart.images.units import parse_length, split_quantity
 from pickapart.records.errors import UsageError
 from pickapart.records.fibers import Fiber
 
-CORRECTIONS_VERSION = 1
+CORRECTIONS_VERSION = 2
 MAX_BYTES = 1_000_000
 END_TOLERANCE_PX = 2  # two fibers with both ends closer than this cannot be told apart
 BORDER_PX = 3  # an added end this near the border lies on it
 SAME_COURSE = 0.6  # the share of an added fiber that must lie on another one to repeat it
 
 _CHANGE = re.compile(
-    r"(reject|add) (fiber|fibre|field) (f[0-9a-f]{11})((?: -?[\d.]{1,12},-?[\d.]{1,12})*)(?: diameter (.+))?"
+    r"(reject|add|accept) (fiber|fibre|field) (f[0-9a-f]{11})((?: -?[\d.]{1,12},-?[\d.]{1,12})*)"
+    r"(?: diameter (.+)| found (\d{1,9}))?"
 )
-_FORMS = "'reject field CODE', 'reject fiber CODE X,Y X,Y' or 'add fiber CODE X,Y X,Y … diameter 0.4um'"
+_FORMS = (
+    "'reject field CODE', 'accept field CODE found N', 'reject fiber CODE X,Y X,Y', 'accept fiber CODE X,Y X,Y'"
+    " or 'add fiber CODE X,Y X,Y … diameter 0.4um'"
+)
+_AGAIN = "review the field again in a report without this line"
 
 
 class Correction(NamedTuple):
     line: int
     action: str
-    """`reject fiber`, `reject field` or `add fiber`."""
+    """`reject` or `accept`, and `fiber` or `field`; or `add fiber`."""
     code: str
     points: np.ndarray
     diameter: str
+    found: int | None
     reason: str
 
 
@@ -62,8 +70,21 @@ class Change(NamedTuple):
 
 def rejection_of(field: Field, fiber: Fiber) -> str:
     """The line that rejects a fiber."""
-    ends = " ".join(f"{round(x)},{round(y)}" for x, y in (fiber.centerline[0], fiber.centerline[-1]))
-    return f"reject fiber {field.code} {ends}"
+    return f"reject fiber {field.code} {_ends_of(fiber)}"
+
+
+def acceptance_of(field: Field, candidate: Fiber) -> str:
+    """The line that makes a candidate a fiber."""
+    return f"accept fiber {field.code} {_ends_of(candidate)}"
+
+
+def review_of(field: Field) -> str:
+    """The line that lets an unreliable field count."""
+    return f"accept field {field.code} found {len(field.found)}"
+
+
+def _ends_of(fiber: Fiber) -> str:
+    return " ".join(f"{round(x)},{round(y)}" for x, y in (fiber.centerline[0], fiber.centerline[-1]))
 
 
 def read_corrections(path: Path) -> Corrections:
@@ -104,12 +125,14 @@ def _parse(number: int, line: str) -> Correction | None:
         points = np.array([point.split(",") for point in match[4].split()], float)
     except ValueError:
         raise wrong from None
-    point_counts = {"reject field": range(1), "reject fiber": range(2, 3), "add fiber": range(2, 1000)}
-    if len(points) not in point_counts.get(action, ()) or bool(diameter) != (action == "add fiber"):
+    point_counts = range(2, 1000) if action == "add fiber" else [0] if match[2] == "field" else [2]
+    if action not in _ACTIONS or len(points) not in point_counts:
+        raise wrong
+    if bool(diameter) != (action == "add fiber") or bool(match[6]) != (action == "accept field"):
         raise wrong
     if diameter:
         _diameter_px(diameter, pixel_size_um=1)
-    return Correction(number, action, match[3], points, diameter, reason.strip())
+    return Correction(number, action, match[3], points, diameter, int(match[6]) if match[6] else None, reason.strip())
 
 
 def apply_corrections(corrections: Corrections, fields: list[Field]) -> list[Change]:
@@ -120,7 +143,7 @@ def apply_corrections(corrections: Corrections, fields: list[Field]) -> list[Cha
             by_code[field.code].append(field)
     changes, misfits = [], []
     # Rejections come first, so that a fiber can be rejected and drawn again.
-    for entry in sorted(corrections.entries, key=lambda entry: entry.action == "add fiber"):
+    for entry in sorted(corrections.entries, key=lambda entry: not entry.action.startswith("reject")):
         try:
             if entry.code not in by_code:
                 raise UsageError(f"no field has the code {entry.code}: its picture has changed, or is not among these")
@@ -138,16 +161,32 @@ def _reject_field(entry: Correction, field: Field) -> None:
     field.unusable = _rejected(entry)
 
 
+def _accept_field(entry: Correction, field: Field) -> None:
+    if field.result.no_count == "crowded":
+        raise UsageError(f"{field.name} is {field.result.why_no_count}, which no review mends")
+    if entry.found != len(field.found):
+        raise UsageError(f"{len(field.found)} fibers are now found in {field.name}, not {entry.found}: {_AGAIN}")
+    field.reviewed = True
+
+
 def _reject_fiber(entry: Correction, field: Field) -> int:
-    ends = np.array([(fiber.centerline[0], fiber.centerline[-1]) for fiber in field.found]).reshape(-1, 2, 2)
+    field.rejected[number := _index_by_ends(entry, field, field.found, "fiber") + 1] = _rejected(entry)
+    return number
+
+
+def _accept_fiber(entry: Correction, field: Field) -> int:
+    candidates = field.result.candidates or []
+    return _append(field, candidates[_index_by_ends(entry, field, candidates, "candidate")], "accepted")
+
+
+def _index_by_ends(entry: Correction, field: Field, fibers: list[Fiber], kind: str) -> int:
+    ends = np.array([(fiber.centerline[0], fiber.centerline[-1]) for fiber in fibers]).reshape(-1, 2, 2)
     misses = np.minimum(*(abs(ends - way).max(axis=(1, 2)) for way in (entry.points, entry.points[::-1])))
     exact, near = np.flatnonzero(misses <= 0.5), np.flatnonzero(misses <= END_TOLERANCE_PX)
     matches = exact if exact.size else near
     if len(matches) != 1:
-        many = "more than one fiber" if len(matches) else "no fiber"
-        raise UsageError(f"{many} of {field.name} has these ends: review the field again in a report without this line")
-    field.rejected[number := int(matches[0]) + 1] = _rejected(entry)
-    return number
+        raise UsageError(f"{'more than one' if len(matches) else 'no'} {kind} of {field.name} has these ends: {_AGAIN}")
+    return int(matches[0])
 
 
 def _rejected(entry: Correction) -> str:
@@ -155,20 +194,16 @@ def _rejected(entry: Correction) -> str:
 
 
 def _add_fiber(entry: Correction, field: Field) -> int:
-    x, y, width, height = field.result.region or (0, 0, 0, 0)
-    margins = np.minimum(entry.points - (x, y), (x + width - 1, y + height - 1) - entry.points).min(axis=1)
+    x, y, width, height = field.area.region
+    margins = field.area.depths_px(entry.points)
     # A fiber may be followed beyond the border, to show that it is long enough.
     if margins.max() < -BORDER_PX or margins.min() < -max(width, height):
         extent = f"x {x} to {x + width - 1}, y {y} to {y + height - 1}"
+        extent += ", less what is excluded" * bool(field.area.excluded)
         raise UsageError(f"the added fiber lies far outside the counted part of {field.name}: {extent}")
     diameter, length = _diameter_px(entry.diameter, field.result.pixel_size_um), curve_length(entry.points)
     if length <= diameter:
         raise UsageError(f"the added fiber is {length:.0f} pixels long, and no longer than it is thick")
-    samples = resample(entry.points, length / 50)
-    for number, other in enumerate(field.fibers, 1):
-        on_it = distance_to_curve(samples, np.array(other.centerline)) <= max(other.diameter_px / 2, END_TOLERANCE_PX)
-        if number not in field.rejected and on_it.mean() >= SAME_COURSE:
-            raise UsageError(f"the added fiber lies on fiber {number} of {field.name}, and would be counted twice")
     direction = OrientationSums()
     direction.add(entry.points.tolist(), 1)
     fiber = Fiber(
@@ -179,6 +214,16 @@ def _add_fiber(entry: Correction, field: Field) -> int:
         ends_in_field=int(np.sum(margins[[0, -1]] > BORDER_PX)),
         confidence=1,
     )
+    return _append(field, fiber, "added")
+
+
+def _append(field: Field, fiber: Fiber, how: str) -> int:
+    """Gives its number."""
+    samples = resample(np.array(fiber.centerline), fiber.length_px / 50)
+    for number, other in enumerate(field.fibers, 1):
+        on_it = distance_to_curve(samples, np.array(other.centerline)) <= max(other.diameter_px / 2, END_TOLERANCE_PX)
+        if number not in field.rejected and on_it.mean() >= SAME_COURSE:
+            raise UsageError(f"the {how} fiber lies on fiber {number} of {field.name}, and would be counted twice")
     field.added.append(fiber)
     return len(field.fibers)
 
@@ -192,4 +237,10 @@ def _diameter_px(text: str, pixel_size_um: float | None) -> float:
     return parse_length(text, "diameter") / pixel_size_um
 
 
-_ACTIONS = {"reject field": _reject_field, "reject fiber": _reject_fiber, "add fiber": _add_fiber}
+_ACTIONS = {
+    "reject field": _reject_field,
+    "accept field": _accept_field,
+    "reject fiber": _reject_fiber,
+    "accept fiber": _accept_fiber,
+    "add fiber": _add_fiber,
+}

@@ -11,9 +11,10 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
+from pickapart.counting.areas import CountedArea
 from pickapart.images.files import SUFFIXES
 from pickapart.records.fibers import Fiber
-from pickapart.records.result import Result
+from pickapart.records.result import NO_COUNT_WORDS, NoCount, Result
 
 COURSE_TOLERANCE_PX = 0.5
 
@@ -35,6 +36,9 @@ class Field:
     rejected: dict[int, str] = field(default_factory=dict)
     """The analyst's reasons, by fiber number."""
     added: list[Fiber] = field(default_factory=list)
+    """Drawn by the analyst, or accepted from the candidates."""
+    reviewed: bool = False
+    """Whether the analyst vouches that it now has all its fibers."""
 
     @cached_property
     def code(self) -> str:
@@ -50,26 +54,49 @@ class Field:
         return [*self.found, *self.added]
 
     @property
+    def candidates(self) -> list[tuple[int, Fiber]]:
+        """Those that the analyst has not accepted, with their numbers from 1."""
+        return [(number, each) for number, each in enumerate(self.result.candidates or (), 1) if each not in self.added]
+
+    @cached_property
+    def area(self) -> CountedArea:
+        return CountedArea.of(self.result)
+
+    @cached_property
     def area_mm2(self) -> float | None:
-        region, size = self.result.region, self.result.pixel_size_um
-        return region[2] * region[3] * (size / 1000) ** 2 if region and size else None
+        size = self.result.pixel_size_um
+        return self.area.area_px * (size / 1000) ** 2 if self.result.region and size else None
+
+    @property
+    def no_count(self) -> NoCount | None:
+        """The result's, unless the review has mended it."""
+        return None if self.reviewed and self.result.no_count == "unreliable" else self.result.no_count
+
+    @property
+    def awaits_review(self) -> bool:
+        return self.no_count == "unreliable" and not self.unusable
 
     @property
     def left_out(self) -> str:
         """Why it adds to neither the count nor the area."""
-        crowded = "too crowded to count" if self.result.crowded else ""
-        return self.unusable or crowded or ("" if self.area_mm2 else "no pixel size")
+        if self.unusable:
+            return self.unusable
+        if self.no_count:
+            return NO_COUNT_WORDS[self.no_count]
+        return "" if self.area_mm2 else "no pixel size" if self.area_mm2 is None else "all of it is excluded"
 
 
 def slim(result: Result) -> Result:
     """With only the points that its centre lines need, since a report holds hundreds of fields."""
-    fibers = []
-    for fiber in result.fibers or ():
-        # The last point is held back, since OpenCV takes a line that ends where it began for a ring.
-        *course, last = fiber.centerline
-        corners = cv2.approxPolyDP(np.array(course, np.float32), COURSE_TOLERANCE_PX, closed=False)
-        fibers.append(replace(fiber, centerline=[course[0], *map(tuple, corners[1:, 0].tolist()), last]))
-    return replace(result, fibers=fibers)
+    fibers, candidates = (list(map(_slim_fiber, each or ())) for each in (result.fibers, result.candidates))
+    return replace(result, fibers=fibers, candidates=candidates)
+
+
+def _slim_fiber(fiber: Fiber) -> Fiber:
+    # The last point is held back, since OpenCV takes a line that ends where it began for a ring.
+    *course, last = fiber.centerline
+    corners = cv2.approxPolyDP(np.array(course, np.float32), COURSE_TOLERANCE_PX, closed=False)
+    return replace(fiber, centerline=[course[0], *map(tuple, corners[1:, 0].tolist()), last])
 
 
 def code_of(result: Result) -> str:

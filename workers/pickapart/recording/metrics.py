@@ -1,7 +1,7 @@
 """The metrics. Results carry their timings and Redis holds the queues, so the recorder can export them all."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from pickapart.broker.messages import Delivery
 from pickapart.recording.store import detections_of
-from pickapart.records.result import Status
+from pickapart.records.result import NoCount, Status
 from pickapart.records.status import FeedStatus, Overview
 
 SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 120)
@@ -26,6 +26,9 @@ class Metrics:
         self._frames = Counter("pickapart_frames", "Frames stored.", ["feed", "status"], registry=registry)
         self._detections = Counter(
             "pickapart_detections", "Finds, in every frame that shows them.", ["feed", "model"], registry=registry
+        )
+        self._uncounted = Counter(
+            "pickapart_uncounted_fields", "Fields that give no count.", ["feed", "reason"], registry=registry
         )
         self._retries = Counter("pickapart_retries", "Tries of a stage beyond its first.", ["feed"], registry=registry)
         self._last_frame = Gauge(
@@ -50,11 +53,14 @@ class Metrics:
         registry.register(_RedisCollector(overview))
         ProcessCollector(registry=registry)
 
-    def add_feed(self, feed: str, models: Iterable[str]) -> None:
+    def add_feed(self, feed: str, models: Collection[str]) -> None:
+        """A feed with no models is one of fibers."""
         for status in get_args(Status):
             self._frames.labels(feed, status)
-        for model in models:
+        for model in models or ["fiber"]:
             self._detections.labels(feed, model)
+        for reason in () if models else get_args(NoCount):
+            self._uncounted.labels(feed, reason)
         for metric in (self._retries, self._latency, self._confidence):
             metric.labels(feed)
         self._last_frame.labels(feed).set_to_current_time()
@@ -66,6 +72,8 @@ class Metrics:
         for delivery in deliveries:
             result = delivery.result
             self._frames.labels(feed, result.status).inc()
+            if result.no_count:
+                self._uncounted.labels(feed, result.no_count).inc()
             if delivery.retries:
                 self._retries.labels(feed).inc(delivery.retries)
             if result.status != "dropped":

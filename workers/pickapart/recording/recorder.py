@@ -154,13 +154,14 @@ class Recorder:
             self._hook_trouble.note(f"tracking, publishing or the page failed: {type(error).__name__}: {error}")
 
     def _status(self) -> RecorderStatus:
-        frames, detections = self._store.totals()
+        frames, detections, uncounted = self._store.totals()
         now, count = time.monotonic(), sum(frames.values()) - frames.get("dropped", 0)
         then, before = self._history[0] if self._history else (-math.inf, count)
         self._history.append((now, count))
         return RecorderStatus(
             frames=frames,
             detections=detections,
+            uncounted=uncounted,
             rate=(count - before) / (now - then),
             last_frame_at=self._last_frame_at,
             problem=self._trouble.problem,

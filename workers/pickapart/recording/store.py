@@ -31,11 +31,12 @@ _NOTE_RUN = "INSERT INTO live_runs VALUES (?,0,?) ON CONFLICT DO UPDATE SET know
 class Totals(NamedTuple):
     frames: dict[str, int]
     detections: dict[str, int]
+    uncounted: dict[str, int]
 
 
 def detections_of(result: Result) -> list[tuple[str, float]]:
-    """The model and the confidence of each find. The stretches of a crowded field are no count of fibers."""
-    if result.crowded:
+    """The model and the confidence of each find that counts."""
+    if result.no_count:
         return []
     parts = [(part.model, part.confidence) for part in result.parts or ()]
     return parts + [("fiber", fiber.confidence) for fiber in result.fibers or ()]
@@ -65,6 +66,8 @@ class Store:
                 new.append(self._database.execute("INSERT OR IGNORE INTO results VALUES (?,?,?,?)", row).rowcount > 0)
                 if new[-1]:
                     counts["frames", result.status] += 1
+                    if result.no_count:
+                        counts["uncounted", result.no_count] += 1
                     counts.update(("detections", model) for model, _ in detections_of(result))
             self._database.executemany(
                 "INSERT INTO totals VALUES (?,?,?) ON CONFLICT DO UPDATE SET count = count + excluded.count",

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,12 @@ def command(
     csv: options.Csv = None,
     overlays: options.Overlays = None,
     pixel_size: options.PixelSize = None,
+    region: Annotated[
+        str | None, typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="Look only within this box, in pixels.")
+    ] = None,
+    mask: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A picture of the frames' size: what is black is left out.")
+    ] = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="default or mst-som.")] = "default",
     jobs: options.Jobs = None,
     report: counting_options.Report = None,
@@ -24,12 +31,12 @@ def command(
 ) -> None:
     """Separate and measure fibers in micrographs, and count them for a report."""
     from pickapart.cli.oneshot import Outputs, find_files, run_files
-    from pickapart.config.recipe import Recipe
-    from pickapart.images.units import parse_pixel_size
+    from pickapart.config.feed import Feed
+    from pickapart.images.units import parse_region
 
-    pixel_size_um = None if pixel_size is None else parse_pixel_size(pixel_size)
-    recipe = Recipe(analysis="fibers", method=method, pixel_size_um=pixel_size_um)
-    files, outputs = find_files(paths), Outputs(jsonl, csv, overlays)
+    box = None if region is None else parse_region(region, "region")
+    recipe = Feed(source=".", analysis="fibers", method=method, pixel_size=pixel_size, region=box, mask=mask).recipe()
+    files, outputs = find_files(paths, leave_out=mask), Outputs(jsonl, csv, overlays)
     counting = report, export, rules, filter_area, air_volume, corrections
     if all(option is None for option in counting):
         raise typer.Exit(run_files(files, recipe, outputs, jobs))

@@ -1,4 +1,4 @@
-"""What is drawn over a field's picture, in the frame's pixels: numbered fibers and a scale bar."""
+"""What is drawn over a field's picture, in the frame's pixels: numbered fibers, candidates and a scale bar."""
 
 import math
 from typing import NamedTuple
@@ -9,40 +9,74 @@ import numpy as np
 from pickapart.counting.figures import figure
 from pickapart.counting.samples import CountedField, Entry
 from pickapart.geometry.curves import resample
+from pickapart.records.fibers import Fiber
+from pickapart.records.frame import Ring
 
 LABEL_SHARE = 1 / 42  # of the frame's longer side: the height of the lettering
 PLACES = (4, 3, 5, 2, 6, 1, 7, 0, 8)  # ninths of a fiber where its number may go, from the middle out
+MAX_CANDIDATES = 30  # of a field, the likeliest first: the export has them all
 
 
 class Mark(NamedTuple):
-    entry: Entry
     points: str
     """Of an SVG polyline."""
     label: tuple[int, int]
 
 
 class Drawing(NamedTuple):
-    marks: list[Mark]
+    marks: list[tuple[Entry, Mark]]
+    candidates: list[tuple[int, Mark]]
+    excluded: str
+    """An SVG path, as is the next."""
+    unexplained: str
     font_px: float
     bar_px: float
     bar_label: str
 
 
 def draw_field(counted: CountedField, columns: int, rows: int) -> Drawing:
-    """Of a crowded field only the stretches that the analyst changed are marked."""
-    font, marks = max(columns, rows) * LABEL_SHARE, []
+    font, result = max(columns, rows) * LABEL_SHARE, counted.field.result
     taken = np.empty((0, 2))
-    for entry in (entry for entry in counted.entries if entry.review or not counted.field.result.crowded):
-        course = np.array(entry.fiber.centerline, np.float32)
-        places = np.clip(_label_places(course, entry.fiber.diameter_px / 2 + font), font, (columns - font, rows - font))
+
+    def mark(fiber: Fiber) -> Mark:
+        nonlocal taken
+        course = np.array(fiber.centerline, np.float32)
+        places = np.clip(_label_places(course, fiber.diameter_px / 2 + font), font, (columns - font, rows - font))
         room = abs(places[:, None] - taken[-100:]).max(axis=2).min(axis=1, initial=1.4 * font)
         taken = np.vstack([taken, places[room.argmax()]])
-        corners = cv2.approxPolyDP(course, font / 30, closed=False).reshape(-1, 2)
-        points = " ".join(f"{x:.0f},{y:.0f}" for x, y in corners.tolist())
-        marks.append(Mark(entry, points, (round(taken[-1, 0]), round(taken[-1, 1]))))
-    size = counted.field.result.pixel_size_um
+        return Mark(_points(course, font, closed=False), (round(taken[-1, 0]), round(taken[-1, 1])))
+
+    size = result.pixel_size_um
     length = _round_length(columns * (size or 1) / 5)
-    return Drawing(marks, round(font, 1), round(length / (size or 1), 2), f"{figure(length)} {'µm' if size else 'px'}")
+    return Drawing(
+        marks=[(entry, mark(entry.fiber)) for entry in shown_entries(counted)],
+        candidates=[(number, mark(fiber)) for number, fiber in shown_candidates(counted)],
+        excluded=_path(result.excluded, font),
+        unexplained=_path(result.unexplained, font),
+        font_px=round(font, 1),
+        bar_px=round(length / (size or 1), 2),
+        bar_label=f"{figure(length)} {'µm' if size else 'px'}",
+    )
+
+
+def shown_entries(counted: CountedField) -> list[Entry]:
+    """Of a crowded field only the stretches that the analyst changed."""
+    return [entry for entry in counted.entries if entry.review or not counted.field.result.crowded]
+
+
+def shown_candidates(counted: CountedField) -> list[tuple[int, Fiber]]:
+    """None of a field that cannot come to count."""
+    field = counted.field
+    return [] if field.unusable or field.result.crowded else field.candidates[:MAX_CANDIDATES]
+
+
+def _path(rings: list[Ring] | None, font: float) -> str:
+    return "".join(f"M{_points(np.array(ring, np.float32), font, closed=True)}Z" for ring in rings or () if ring)
+
+
+def _points(course: np.ndarray, font: float, closed: bool) -> str:
+    corners = cv2.approxPolyDP(course, font / 30, closed).reshape(-1, 2)
+    return " ".join(f"{x:.0f},{y:.0f}" for x, y in corners.tolist())
 
 
 def _label_places(course: np.ndarray, offset: float) -> np.ndarray:

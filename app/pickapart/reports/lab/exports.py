@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import roifile
 
-from pickapart.counting.corrections import rejection_of
+from pickapart.counting.corrections import acceptance_of, rejection_of, review_of
 from pickapart.counting.fields import Field
 from pickapart.counting.samples import CountedField, Entry, Sample
 from pickapart.counting.statistics import Estimate
@@ -26,19 +26,28 @@ _FIBER_HEADERS = (
 
 _FIELD_HEADERS = (
     *("sample", "field", "code", "fibers_counted", "why_left_out", "area_mm2", "pixel_size_um", "pixel_size_from"),
-    *("notes", "sha256"),
+    *("notes", "sha256", "unreliable", "reviewed", "candidates", "line_to_accept"),
+)
+_CANDIDATE_HEADERS = (
+    *("sample", "field", "candidate", "length_um", "diameter_um", "length_px", "diameter_px", "orientation_deg"),
+    *("ends_in_field", "confidence", "line_to_accept"),
 )
 
 
 @contextmanager
 def field_exports(folder: Path) -> Iterator[FieldHook]:
-    """Writes fields.csv, fibers.csv, and under rois/ a set for each picture file, as fields come in name order."""
+    """Writes three CSV files, and under rois/ a set for each picture file, as fields come in name order."""
     rois = _RoiSets(folder / "rois")
-    with Sheet(folder / "fields.csv", _FIELD_HEADERS) as fields, Sheet(folder / "fibers.csv", _FIBER_HEADERS) as fibers:
+    with (
+        Sheet(folder / "fields.csv", _FIELD_HEADERS) as fields,
+        Sheet(folder / "fibers.csv", _FIBER_HEADERS) as fibers,
+        Sheet(folder / "candidates.csv", _CANDIDATE_HEADERS) as candidates,
+    ):
 
         def export(counted: CountedField) -> None:
             fields.add([_field_row(counted)])
             fibers.add(_fiber_rows(counted))
+            candidates.add(_candidate_rows(counted.field))
             rois.add(counted)
 
         yield export
@@ -79,6 +88,8 @@ def _sample_row(sample: Sample) -> Row:
         "orientation_deg": sample.orientation and sample.orientation.mean_deg,
         "alignment": sample.orientation and sample.orientation.alignment,
         "cautions": " ".join(sample.cautions),
+        "fields_crowded": sample.uncounted["crowded"],
+        "fields_awaiting_review": sample.uncounted["unreliable"],
     }
 
 
@@ -87,6 +98,7 @@ def _field_row(counted: CountedField) -> list[Any]:
     return [
         *(field.sample, field.name, field.code, None if field.left_out else counted.weight, field.left_out),
         *(field.area_mm2, result.pixel_size_um, result.pixel_size_from, "; ".join(result.notes), result.sha256),
+        *(result.unreliable, field.reviewed, len(field.candidates), review_of(field) if field.awaits_review else None),
     ]
 
 
@@ -97,7 +109,18 @@ def _fiber_rows(counted: CountedField) -> Iterator[list[Any]]:
             *(field.sample, field.name, number, verdict.weight, verdict.why_not, verdict.doubt, review),
             *((length, diameter) if field.result.pixel_size_um else (None, None)),
             *(fiber.length_px, fiber.diameter_px, fiber.orientation_deg, fiber.ends_in_field),
-            *((None, None) if review == "added" else (fiber.confidence, rejection_of(field, fiber))),
+            None if review == "added" else fiber.confidence,
+            rejection_of(field, fiber) if number <= len(field.found) else None,
+        ]
+
+
+def _candidate_rows(field: Field) -> Iterator[list[Any]]:
+    size = field.result.pixel_size_um
+    for number, fiber in () if field.unusable else field.candidates:
+        yield [
+            *(field.sample, field.name, number, size and fiber.length_px * size, size and fiber.diameter_px * size),
+            *(fiber.length_px, fiber.diameter_px, fiber.orientation_deg, fiber.ends_in_field, fiber.confidence),
+            acceptance_of(field, fiber),
         ]
 
 

@@ -37,7 +37,7 @@ class Listing:
 
 
 class Selection:
-    """Keeps the corrected fields and the most doubtful ones, and lists those left out or with a note."""
+    """Keeps the corrected fields, those that await review and the most doubtful. Lists those left out or noted."""
 
     def __init__(self, corrected: Collection[int]) -> None:
         self.total = 0
@@ -45,7 +45,7 @@ class Selection:
         """By sample and reason."""
         self.noted = Listing(("other notes",))
         self._corrected = corrected
-        self._kept: list[tuple[bool, bool, int, int, CountedField]] = []
+        self._kept: list[tuple[bool, tuple[bool, bool, int], int, CountedField]] = []
 
     def add(self, counted: CountedField) -> None:
         field = counted.field
@@ -54,14 +54,15 @@ class Selection:
             self.left_out.add((field.sample, field.left_out), counted)
         if field.result.notes:
             self.noted.add(field.result.notes, counted)
-        ranked = field.number in self._corrected, not field.unusable, counted.doubts, -self.total, counted
+        urgency = not field.unusable, field.awaits_review, counted.doubts
+        ranked = field.number in self._corrected, urgency, -self.total, counted
         (heapq.heappush if len(self._kept) < MAX_SHOWN else heapq.heappushpop)(self._kept, ranked)
 
     @property
     def by_doubt(self) -> list[CountedField]:
-        """The most doubtful first, and those that are out anyway last."""
-        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: ranked[1:4], reverse=True)]
+        """Those that await review first, then the most doubtful, and those that are out anyway last."""
+        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: ranked[1:3], reverse=True)]
 
     @property
     def by_name(self) -> list[CountedField]:
-        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: -ranked[3])]
+        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: -ranked[2])]

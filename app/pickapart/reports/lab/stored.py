@@ -55,7 +55,8 @@ def _decode(line: str, place: str) -> Result:
         raise UsageError(f"{place} is a result of version {result.version}, which needs a newer pickapart")
     if result.parts is not None:
         raise UsageError(f"{place} holds parts, and a report is of fibers")
-    if any(len(fiber.centerline) < 2 or min(fiber.length_px, fiber.diameter_px) <= 0 for fiber in result.fibers or ()):
+    fibers = (*(result.fibers or ()), *(result.candidates or ()))
+    if any(len(fiber.centerline) < 2 or min(fiber.length_px, fiber.diameter_px) <= 0 for fiber in fibers):
         raise UsageError(f"{place} holds a fiber with no extent")
     return result
 

@@ -94,7 +94,7 @@ export class Feed {
     const tracked = Object.keys(this.#status.counted).length > 0;
     const totals = new Map(Object.entries(tracked ? this.#status.counted : this.#status.recorder.detections));
     const result = this.#view?.result;
-    const fibers = result?.crowded ? [] : (result?.fibers ?? []);
+    const fibers = this.#view?.no_count ? [] : (result?.fibers ?? []);
     const seen = [...(result?.parts ?? []).map(({ model }) => model), ...fibers.map(() => "fiber")];
     const names = [...new Set([...this.#models, ...totals.keys()])];
     const rows = arrange(this.root.querySelector(".counts"), names, () => fromTemplate("count").firstElementChild);
@@ -106,6 +106,8 @@ export class Feed {
       row.querySelector(".swatch").style.background = colour(place);
     });
     const total = tracked ? "Counted on the belt, each part once" : "Found in all stored frames";
-    fill(this.root, { ".caption": names.length ? `${total} (× in this frame)` : "" });
+    const uncounted = Object.entries(this.#status.recorder.uncounted).map(([why, count]) => `${whole(count)} ${why}`);
+    const leftOut = uncounted.length ? `Fields left out: ${uncounted.join(", ")}` : "";
+    fill(this.root, { ".caption": [names.length && `${total} (× in this frame)`, leftOut].filter(Boolean).join(". ") });
   }
 }

@@ -24,6 +24,7 @@ export function objectsOf(result, outlines, lowConfidence) {
 }
 
 const line = (points) => `M${points.map(([x, y]) => `${x.toFixed(2)} ${y.toFixed(2)}`).join("L")}`;
+export const ringsPath = (rings) => rings.map((ring) => `${line(ring)}Z`).join("");
 const pair = (x, y, digits, unit) => `${x.toFixed(digits)}, ${y.toFixed(digits)} ${unit}`;
 const size = (px, um) => (um == null ? `${px.toFixed(1)} px` : `${um.toFixed(2)} µm (${px.toFixed(1)} px)`);
 
@@ -38,7 +39,7 @@ function part(found, outlines, place) {
     title: found.model,
     label: found.model,
     at: [x, y],
-    path: rings.map((ring) => `${line(ring)}Z`).join(""),
+    path: ringsPath(rings),
     colour: colour(place),
     pick,
     figures: {

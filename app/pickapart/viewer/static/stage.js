@@ -2,13 +2,17 @@
 
 import { element, fill, fromTemplate, svg } from "./dom.js";
 import { clock, sourceName } from "./format.js";
-import { objectsOf } from "./objects.js";
+import { objectsOf, ringsPath } from "./objects.js";
 import { outlinesOf } from "./service.js";
 import { Zoom } from "./zoom.js";
 
 const MOST_LABELS = 50; // more would hide the picture, so they show only when it is zoomed
 const LABEL_MARGIN = 0.04; // of the frame's side
 const TIP_GAP_PX = 16;
+const NO_COUNT = {
+  crowded: "Too crowded to count: these are visible stretches, not whole fibers.",
+  unreliable: "Unreliable until reviewed: no fiber explains the lines ringed in orange.",
+};
 
 export class Stage {
   /** Objects with less confidence are dashed. The service says how much that is. */
@@ -48,11 +52,11 @@ export class Stage {
 
     const objects = objectsOf(result, outlines, Stage.lowConfidence);
     this.zoom.setSize(width, height);
-    this.svg.querySelector(".picture").replaceChildren(image, ...regionOf(view));
+    this.svg.querySelector(".picture").replaceChildren(image, ...regionOf(view), ...areasOf(result));
     this.svg.querySelector(".objects").replaceChildren(...objects.map((object) => this.#draw(object)));
     this.svg.querySelector(".labels").replaceChildren(...objects.map((object) => label(object, view)));
     this.svg.classList.toggle("crowded", objects.length > MOST_LABELS);
-    this.say(remarks(result, url));
+    this.say(remarks(view, url));
     fill(this.root, { ".source": `${sourceName(result)} · frame ${result.sequence} · ${clock(result.captured_at)}` });
     this.#point(this.#pointer);
     return true;
@@ -136,12 +140,18 @@ function regionOf(view) {
   return [svg("rect", { class: "region", x: x - 0.5, y: y - 0.5, width, height })];
 }
 
-function remarks(result, url) {
+/** What was excluded within the region, and where lines are left unexplained. */
+function areasOf(result) {
+  const kinds = ["excluded", "unexplained"].filter((kind) => result[kind]?.length);
+  return kinds.map((kind) => svg("path", { class: kind, d: ringsPath(result[kind]) }));
+}
+
+function remarks({ result, no_count }, url) {
   return [
     result.error,
     !url && !result.error && "The picture is no longer held.",
     result.cut_short && "The search ran out of time, so parts may be missing.",
-    result.crowded && "Too crowded to count: these are visible stretches, not whole fibers.",
+    NO_COUNT[no_count],
     ...result.notes,
   ].filter(Boolean).join("\n");
 }
