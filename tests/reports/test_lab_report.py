@@ -11,6 +11,7 @@ import roifile
 from pickapart.cli.commands import report as report_command
 from pickapart.images.files import read_pictures
 from pickapart.records.errors import UsageError
+from pickapart.records.result import MadeBy
 from pickapart.reports.lab import page as report_page
 from pickapart.reports.lab import selection
 from support.browser import chromium, on_screen, visit
@@ -123,6 +124,16 @@ def test_the_printed_report_has_the_result_on_its_first_page(lab):
     assert all(words in first for words in ("Result", "cannot tell asbestos", "too crowded to count", "Signature"))
     assert "10 µm" in "".join(rest)
     assert "Reject" not in printed.stdout
+
+
+def test_the_report_names_what_made_the_results_and_says_when_they_differ(tmp_path):
+    made_by = MadeBy(version="7.1", method="mst-som", recipe="abc123")
+    store(tmp_path, [field_result("a.png", made_by=made_by)])
+    text = report(tmp_path)
+    assert "method <b>mst-som</b> of pickapart 7.1, recipe <code>abc123</code>" in text and "alike" not in text
+    assert exported(tmp_path, "fields")[0]["made_by_method"] == "mst-som"
+    store(tmp_path, [field_result("a.png", made_by=made_by), field_result("b.png")])
+    assert all(words in report(tmp_path) for words in ("not all analysed alike", "not recorded"))
 
 
 def test_a_picture_that_changed_is_not_shown_under_the_old_fibers(lab):

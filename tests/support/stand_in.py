@@ -53,7 +53,7 @@ class StandIn(Analyser):
     """Each try of a frame with a cue leaves a file `try-PID-…` in the folder. WAIT lasts until `go` is there."""
 
     def __init__(self, folder):
-        self._folder = folder
+        self._folder, self.made_by = folder, None
         self.steps = SimpleNamespace(
             stage="fibers", needs_pixels=True, warm=lambda _: None, segment=self._segment, find=self._find
         )

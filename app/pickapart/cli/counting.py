@@ -106,7 +106,7 @@ def count_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int |
     counting.sampling.check_names(name_samples(map(folder_of, files))[1].values())
     with _gathering() as gathering:
         status = run_files(files, recipe, outputs._replace(on_result=gathering.add), jobs)
-        counting.finish(gathering, {"Method": recipe.method}, Console(stderr=outputs.jsonl == STANDARD_OUTPUT), jobs)
+        counting.finish(gathering, {}, Console(stderr=outputs.jsonl == STANDARD_OUTPUT), jobs)
     return status
 
 

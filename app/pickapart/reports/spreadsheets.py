@@ -29,6 +29,7 @@ _FIBER_COLUMNS = _named("length_px", "diameter_px", "length_um", "diameter_um", 
 _FIBER_COLUMNS |= _named("confidence")
 _END_HEADERS = ("start_x_px", "start_y_px", "end_x_px", "end_y_px")
 _FRAME_HEADERS = (*_FRAME_COLUMNS, "captured_at_utc")
+_MADE_BY_COLUMNS = _named(made_by_version="version", made_by_method="method", made_by_recipe="recipe")
 _HEADERS = {
     "parts": ("cut_short", "part", *_PART_COLUMNS, *_PICK_COLUMNS),
     "fibers": ("crowded", "fiber", *_FIBER_COLUMNS, *_END_HEADERS, "unreliable", "no_count", "counted_area_px"),
@@ -64,11 +65,14 @@ class CsvWriter(Sheet):
     """
 
     def __init__(self, path: Path, *analyses: Analysis) -> None:
-        self._headers = list(dict.fromkeys(itertools.chain(_FRAME_HEADERS, *(_HEADERS[each] for each in analyses))))
+        groups = _FRAME_HEADERS, *(_HEADERS[each] for each in analyses), _MADE_BY_COLUMNS
+        self._headers = list(dict.fromkeys(itertools.chain(*groups)))
         super().__init__(path, self._headers)
 
     def write(self, result: Result) -> None:
         frame = _columns(result, _FRAME_COLUMNS | _OUTCOME_COLUMNS)
+        if result.made_by:
+            frame |= _columns(result.made_by, _MADE_BY_COLUMNS)
         if result.fibers is not None and result.region:
             frame["counted_area_px"] = round(CountedArea.of(result).area_px)
         # Excel takes no time zone, and shows a time with a T in it as text.

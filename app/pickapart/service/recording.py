@@ -30,7 +30,7 @@ def record_feeds(server: Server, config: Config, listener: socket.socket, stop: 
     recorders = {}
     for name, feed in config.feeds.items():
         metrics.add_feed(name, [Path(file).stem for file in recipes[name].models])
-        recorders[name] = Recorder(server, name, feed, config.folder_of(name), metrics, [viewer.see])
+        recorders[name] = Recorder(server, name, feed, config.folder_of(name), metrics, [viewer.see], recipes[name])
     app = build_app(metrics.registry, functools.partial(_problems, recorders), viewer.app)
     with closing(viewer), serving(app, listener):
         run_together([functools.partial(recorder.record, stop) for recorder in recorders.values()], stop)

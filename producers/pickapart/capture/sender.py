@@ -84,7 +84,8 @@ class Sender(ABC):
             frame=replace(frame, feed=self.name, run=run, sequence=sequence, source=as_text(frame.source)),
             key=key,
             accepted_at=time.time() if key else frame.captured_at.timestamp(),
-            recipe=self._outbox.digest,
+            recipe=self._outbox.made_by.recipe,
+            made_by=self._outbox.made_by,
             timeout_s=self.feed.timeout_s,
         )
 

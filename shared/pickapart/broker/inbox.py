@@ -10,7 +10,7 @@ from pickapart.broker.leases import Lease
 from pickapart.broker.messages import Delivery, Task, id_of, task_in
 from pickapart.broker.scripts import Script
 from pickapart.records.frame import Frame
-from pickapart.records.result import Result, result_of
+from pickapart.records.result import MadeBy, Result, result_of
 
 BATCH = 256
 STREAM_RESULTS = 1000
@@ -73,8 +73,12 @@ class Audit(NamedTuple):
     """How many frames each live run has sent or given up."""
 
 
+class _BareResult(Frame, frozen=True, kw_only=True):
+    made_by: MadeBy | None = None
+
+
 class _Unreadable(msgspec.Struct):
-    result: Frame
+    result: _BareResult
     key: str | None
     accepted_at: float
 

@@ -8,7 +8,7 @@ import msgspec
 
 from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
-from pickapart.records.result import Result
+from pickapart.records.result import MadeBy, Result
 from pickapart.records.status import Stage
 from pickapart.records.traces import Traces
 from pickapart.records.wire import pack, unpack
@@ -37,11 +37,14 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     """In seconds since 1970."""
     recipe: str
     """Its digest."""
+    made_by: MadeBy | None = None
+    """As the producer has it, for a result that no analysis makes."""
     timeout_s: float
     retries: int = 0
     outlines: Outlines | Traces | None = None
 
     def delivery(self, result: Result) -> Delivery:
+        result = result if result.made_by else msgspec.structs.replace(result, made_by=self.made_by)
         return Delivery(result=result, key=self.key, accepted_at=self.accepted_at, retries=self.retries)
 
 

@@ -59,7 +59,7 @@ class Outbox:
         self._limits = name, feed.window, int(feed.window_mb * 1e6)
         self._recipe = feed.recipe()
         self._was_full = False
-        self.digest = self._recipe.digest()
+        self.made_by = self._recipe.made_by()
         self.lease = Lease(server, keys.PRODUCER.format(name))
 
     def publish_recipe(self) -> None:
@@ -71,7 +71,7 @@ class Outbox:
             return False
         identity, max_age = id_of(task.frame), "" if task.key else self._feed.max_age_s
         data, timeout = job_data("segmentation", task), math.ceil(task.timeout_s)
-        admit = _ADMIT(*self._limits, identity, self.digest, data, timeout, max_age)
+        admit = _ADMIT(*self._limits, identity, task.recipe, data, timeout, max_age)
         # The pixels stay out of the script, where Lua would copy and hash them.
         commands = ("MULTI",), ("SET", keys.PIXELS.format(identity), pixels), admit, ("EXEC",)
         while (verdict := self._server.send(*commands)[-1][-1]) == b"recipe":

@@ -95,4 +95,4 @@ class Feed(Section, frozen=True, kw_only=True):
             mask=read_mask(self.mask) if self.mask else None,
             matching=replace(self.matching, region=self.region or self.matching.region),
             published=self.published,
-        )
+        ).as_installed()

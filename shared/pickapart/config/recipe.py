@@ -1,15 +1,17 @@
 """All that a worker needs to analyse a feed's frames."""
 
 import hashlib
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
 from pickapart.config.matching import MatchSettings
+from pickapart.config.product import fiber_weights, product_version
 from pickapart.config.published import PublishedSettings
 from pickapart.images.units import micrometres_per, split_quantity
 from pickapart.records.calibration import Calibration
 from pickapart.records.errors import UsageError
+from pickapart.records.result import MadeBy
 from pickapart.records.wire import pack
 
 RECIPE_VERSION = 2
@@ -37,6 +39,8 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     matching: MatchSettings = MatchSettings()
     """Its `region` holds for fibers too."""
     published: PublishedSettings = PublishedSettings()
+    weights: str = ""
+    """The digest of the shipped weights that it is meant for, if its method has any."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS[self.analysis]:
@@ -69,6 +73,14 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         if self.pixel_mm is None:
             raise UsageError(f"a gripper of {self.gripper} needs a calibration or a pixel size; or give it in px")
         return diameter * micrometres / 1000 / self.pixel_mm
+
+    def as_installed(self) -> Self:
+        """As this program would apply it: in its format, and with its weights."""
+        has_weights = (self.analysis, self.method) == ("fibers", "default")
+        return msgspec.structs.replace(self, version=RECIPE_VERSION, weights=fiber_weights() if has_weights else "")
+
+    def made_by(self) -> MadeBy:
+        return MadeBy(version=product_version(), method=self.method, recipe=self.digest())
 
     def digest(self) -> str:
         return hashlib.sha256(pack(self)).hexdigest()[:32]

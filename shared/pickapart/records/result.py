@@ -15,12 +15,22 @@ NoCount = Literal["crowded", "unreliable"]
 NO_COUNT_WORDS: dict[NoCount, str] = {"crowded": "too crowded to count", "unreliable": "unreliable until reviewed"}
 
 
+class MadeBy(msgspec.Struct, frozen=True, kw_only=True):
+    version: str
+    """Of pickapart."""
+    method: str
+    recipe: str
+    """A digest of the settings, models, calibration, mask and weights."""
+
+
 class Result(Frame, frozen=True, kw_only=True):
     """A frame and what was found in it. The other analysis's fields are None."""
 
     version: int = RESULT_VERSION
     status: Status
     error: str | None = None
+    made_by: MadeBy | None = None
+    """None only in results from before it was recorded."""
     parts: list[Part] | None = None
     unknown: list[Unknown] | None = None
     cut_short: bool | None = None

@@ -47,6 +47,7 @@ class Analyser:
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
+        self.made_by = recipe.as_installed().made_by()
         self.steps: Steps
         if recipe.analysis == "parts":
             from pickapart.analysis.parts import PartSteps
@@ -74,9 +75,8 @@ class Analyser:
     def finish(self, segmented: Segmented, pixels: np.ndarray | None = None) -> Result:
         start = time.perf_counter()
         fields = self.steps.find(segmented.frame, segmented.outlines, pixels)
-        return result_of(
-            segmented.frame, "ok", timings_ms=_with_time(segmented.frame, self.steps.stage, start), **fields
-        )
+        timings = _with_time(segmented.frame, self.steps.stage, start)
+        return result_of(segmented.frame, "ok", made_by=self.made_by, timings_ms=timings, **fields)
 
     def run(self, picture: Picture) -> Result:
         return self.finish(self.segment(picture), picture.pixels)

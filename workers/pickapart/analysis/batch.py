@@ -57,7 +57,7 @@ def analyse_files(
                 yield from _map_in_order(pool, analyse, later_pages, ahead)
 
         for sequence, result in enumerate(results()):
-            yield msgspec.structs.replace(result, sequence=sequence)
+            yield msgspec.structs.replace(result, sequence=sequence, made_by=analyser.made_by)
 
 
 def _pages(path: Path, pixel_size_um: float | None) -> Iterator[Page]:

@@ -16,6 +16,7 @@ from pickapart.broker.inbox import Inbox
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Delivery, describe, id_of
 from pickapart.config.feed import Feed
+from pickapart.config.recipe import Recipe
 from pickapart.faults.trouble import Trouble
 from pickapart.recording.followers import open_followers
 from pickapart.recording.gaps import fill_gaps
@@ -37,8 +38,17 @@ RATE_BEATS = 10
 
 class Recorder:
     def __init__(
-        self, server: Server, name: str, feed: Feed, folder: Path, metrics: Metrics, observers: Sequence[Observer] = ()
+        self,
+        server: Server,
+        name: str,
+        feed: Feed,
+        folder: Path,
+        metrics: Metrics,
+        observers: Sequence[Observer] = (),
+        recipe: Recipe | None = None,
     ) -> None:
+        """Without a `recipe`, the feed's is read from its files."""
+        self.use(recipe or feed.recipe())
         self._server, self._name, self._feed = server, name, feed
         self._metrics, self._observers = metrics, observers
         self._inbox, self._store, self._order = Inbox(server, name), Store(folder), Reorderer()
@@ -51,6 +61,10 @@ class Recorder:
         self._last_frame_at: float | None = None
         self.turned_at = time.monotonic()
         """When its loop last came round."""
+
+    def use(self, recipe: Recipe) -> None:
+        """The feed's recipe as it now is. Any thread may call this."""
+        self._recipe, self._made_by = recipe, recipe.made_by()
 
     @property
     def problem(self) -> str | None:
@@ -95,7 +109,7 @@ class Recorder:
     def _audit(self) -> None:
         audit = self._inbox.audit()
         self._in_flight = sorted(audit.in_flight)
-        fill_gaps(self._name, self._store, audit, self._keep)
+        fill_gaps(self._name, self._made_by, self._store, audit, self._keep)
         for run in audit.marks:
             self._inbox.settle(run, self._store.settled(run))
         self._store_and_acknowledge([], audit.stuck)

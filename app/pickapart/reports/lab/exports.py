@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import roifile
+from msgspec.structs import astuple
 
 from pickapart.counting.corrections import acceptance_of, rejection_of, review_of
 from pickapart.counting.fields import Field
@@ -27,6 +28,7 @@ _FIBER_HEADERS = (
 _FIELD_HEADERS = (
     *("sample", "field", "code", "fibers_counted", "why_left_out", "area_mm2", "pixel_size_um", "pixel_size_from"),
     *("notes", "sha256", "unreliable", "reviewed", "candidates", "line_to_accept"),
+    *("made_by_version", "made_by_method", "made_by_recipe"),
 )
 _CANDIDATE_HEADERS = (
     *("sample", "field", "candidate", "length_um", "diameter_um", "length_px", "diameter_px", "orientation_deg"),
@@ -99,6 +101,7 @@ def _field_row(counted: CountedField) -> list[Any]:
         *(field.sample, field.name, field.code, None if field.left_out else counted.weight, field.left_out),
         *(field.area_mm2, result.pixel_size_um, result.pixel_size_from, "; ".join(result.notes), result.sha256),
         *(result.unreliable, field.reviewed, len(field.candidates), review_of(field) if field.awaits_review else None),
+        *(astuple(result.made_by) if result.made_by else [None] * 3),
     ]
 
 

@@ -5,12 +5,13 @@ import hashlib
 import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from importlib import metadata, resources
+from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
 
+from pickapart.config.product import product_version
 from pickapart.counting.corrections import (
     CORRECTIONS_VERSION,
     Change,
@@ -79,7 +80,7 @@ def _render(report: Report, jobs: int) -> Iterator[str]:
         charts=charts,
         thumbnails=thumbnails,
         made=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        version=metadata.version("pickapart"),
+        version=product_version(),
         corrections_version=CORRECTIONS_VERSION,
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),

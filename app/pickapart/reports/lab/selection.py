@@ -1,11 +1,12 @@
 """What a report of bounded size shows of any number of fields."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from pickapart.counting.samples import CountedField
+from pickapart.records.result import MadeBy
 
 MAX_SHOWN = 500  # fields with a picture
 MAX_GROUPS = 300  # reasons and notes that are listed
@@ -44,12 +45,16 @@ class Selection:
         self.left_out = Listing(("others", "other reasons"))
         """By sample and reason."""
         self.noted = Listing(("other notes",))
+        self.makers: Counter[MadeBy | None] = Counter()
+        """Of the fields that are measured."""
         self._corrected = corrected
         self._kept: list[tuple[bool, tuple[bool, bool, int], int, CountedField]] = []
 
     def add(self, counted: CountedField) -> None:
         field = counted.field
         self.total += 1
+        if not field.unusable:
+            self.makers[field.result.made_by] += 1
         if field.left_out:
             self.left_out.add((field.sample, field.left_out), counted)
         if field.result.notes:

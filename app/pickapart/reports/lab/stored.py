@@ -17,20 +17,20 @@ from pickapart.reports.lab.pictures import reread
 
 
 def load_results(path: Path, feed: str | None, pixel_size_um: float | None) -> tuple[Iterator[Result], dict[str, str]]:
-    """From a config's fiber feed or a .jsonl file, with what is known of their making. Raises UsageError."""
+    """From a config's fiber feed or a .jsonl file, with where they came from. Raises UsageError."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder: for pictures, use `pickapart fibers {path} --report report.html`")
     stored: Iterable[Result]
     if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
         stored = (result for result in _read_jsonl(path) if feed in (None, result.feed))
-        settings = {"Results": f"{path.name}, which does not say by what method or version it was made"}
+        settings = {"Results": path.name}
     else:
         config = load_config(path)
         names = [name for name, each in config.select([feed] if feed else None).items() if each.analysis == "fibers"]
         if len(names) != 1:
             raise UsageError(f"choose one with --feed: {', '.join(names)}" if names else "a report needs a fibers feed")
         stored = read_results(config.folder_of(names[0]))
-        settings = {"Feed": names[0], "Method": f"{config.feeds[names[0]].method}, as the config now says"}
+        settings = {"Feed": names[0]}
     return _rescale(stored, pixel_size_um), settings
 
 
