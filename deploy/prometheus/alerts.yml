@@ -21,6 +21,13 @@ groups:
         annotations:
           summary: "Feed {{ $labels.feed }} has had no frame for over two minutes."
 
+      - alert: PickapartFeedTrouble
+        expr: max by (feed) (pickapart_feed_blocked + pickapart_feed_warning) > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "Feed {{ $labels.feed }} has a problem, which `pickapart status` names."
+
       # A feed's window is 128 frames, so half of it in one queue means that the pool has fallen behind.
       - alert: PickapartBacklog
         expr: avg_over_time((max by (stage) (pickapart_queue_depth))[2m:]) > 64

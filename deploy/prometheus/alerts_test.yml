@@ -38,6 +38,20 @@ tests:
           - exp_labels: { severity: warning, feed: dark }
             exp_annotations: { summary: Feed dark has had no frame for over two minutes. }
 
+  - name: a lasting problem or warning is reported, and a passing one is not
+    interval: 1m
+    input_series:
+      - { series: 'pickapart_feed_blocked{feed="warned"}', values: 0x5 }
+      - { series: 'pickapart_feed_warning{feed="warned"}', values: 0 1x4 }
+      - { series: 'pickapart_feed_blocked{feed="passing"}', values: 0 1 0 0 1 1 }
+      - { series: 'pickapart_feed_warning{feed="passing"}', values: 0x5 }
+    alert_rule_test:
+      - alertname: PickapartFeedTrouble
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: warning, feed: warned }
+            exp_annotations: { summary: "Feed warned has a problem, which `pickapart status` names." }
+
   - name: a lasting backlog is reported although it dips, and a burst is not
     interval: 30s
     input_series:

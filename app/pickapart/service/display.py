@@ -38,4 +38,4 @@ def _feed_words(status: FeedStatus) -> str:
         ]
     words.append(f"{status.in_flight} in flight")
     words += [f"no {role}" for role in ("producer", "recorder") if getattr(status, role) is None]
-    return ", ".join(words) + (f"; {status.problem}" if status.problem else "")
+    return "; ".join(filter(None, (", ".join(words), status.problem, status.warning)))

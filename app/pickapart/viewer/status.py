@@ -58,6 +58,8 @@ def state_of(feed: FeedStatus | None, overview: Overview) -> State:
         return State("no producer", "bad", "nothing is reading this feed's source")
     if feed.producer.problem:
         return State("held up", "bad", feed.producer.problem)
+    if feed.warning:
+        return State("needs attention", "bad", feed.warning)
     unserved = [stage for stage, depth in overview.depths.items() if depth and not overview.workers.get(stage)]
     if unserved and feed.in_flight and not feed.recorder.rate:
         return State("held up", "bad", f"the {unserved[0]} stage has no worker")

@@ -4,11 +4,12 @@ import logging
 import threading
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from typing import Self
 
 from msgspec.structs import replace
 
-from pickapart.broker.connection import Server
+from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S, LEASE_S
 from pickapart.broker.messages import Task, new_run
 from pickapart.broker.outbox import Outbox
@@ -133,6 +134,9 @@ class Sender(ABC):
                     if self.displaced:
                         log.warning("feed %s: another producer has taken over", self.name)
                         return
+                    if beat:
+                        with suppress(BrokerError):  # a full Redis refuses it, which the next frame reports
+                            self._outbox.publish_recipe()
                     self._tend(beat)
                 if self._trouble.problem:
                     self._leaving.wait(BEAT_S)

@@ -6,12 +6,18 @@ import numpy as np
 from pickapart.broker import keys
 from pickapart.broker.connection import Server
 from pickapart.broker.messages import frame_id, split_id
+from pickapart.broker.scripts import Script
 from pickapart.config.recipe import RECIPE_VERSION, Recipe
-from pickapart.records.errors import UsageError
+from pickapart.records.errors import UnfitError
 from pickapart.records.wire import pack, unpack
 
 RECIPE_TTL_S = 3600
 """Counted from the last time that a producer used the recipe."""
+
+_KEEP_RECIPE = Script(
+    "feed, digest",
+    f"redis.call('HSET', RECIPES, feed, digest) return redis.call('EXPIRE', RECIPE(digest), {RECIPE_TTL_S})",
+)
 
 
 class _Versioned(msgspec.Struct):
@@ -40,6 +46,11 @@ def publish_recipe(server: Server, feed: str, recipe: Recipe) -> None:
     )
 
 
+def keep_recipe(server: Server, feed: str, digest: str) -> bool:
+    """Say that it is still the feed's. False if Redis has lost it."""
+    return bool(server.call(*_KEEP_RECIPE(feed, digest)))
+
+
 def recipes_in_use(server: Server) -> set[str]:
     return {digest.decode() for digest in server.call("HVALS", keys.RECIPES)}
 
@@ -49,5 +60,5 @@ def fetch_recipe(server: Server, digest: str) -> Recipe | None:
     if data is None:
         return None
     if (version := unpack(data, _Versioned).version) > RECIPE_VERSION:
-        raise UsageError(f"the feed's recipe has format {version}, and this worker reads {RECIPE_VERSION}: upgrade it")
+        raise UnfitError(f"the recipe has format {version}, and this pickapart reads {RECIPE_VERSION}: upgrade it")
     return unpack(data, Recipe)

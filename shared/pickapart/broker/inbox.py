@@ -7,8 +7,9 @@ import msgspec
 from pickapart.broker import keys, rq_layout
 from pickapart.broker.connection import Server
 from pickapart.broker.leases import Lease
-from pickapart.broker.messages import Delivery, Task, id_of, task_in
+from pickapart.broker.messages import NOT_OURS, Delivery, Task, id_of, task_in
 from pickapart.broker.scripts import Script
+from pickapart.broker.warnings import warning
 from pickapart.records.frame import Frame
 from pickapart.records.result import MadeBy, Result, result_of
 
@@ -16,6 +17,8 @@ BATCH = 256
 STREAM_RESULTS = 1000
 STREAM_BYTES = 8_000_000
 """The public stream keeps about this much, in up to STREAM_RESULTS results and no fewer than a tenth of that."""
+FROM_AN_OLD_WORKER = "the feed's recipe has format"
+"""A worker of version 0.1.0 fails every frame with these words, where a later one would hand it back."""
 
 _ACKNOWLEDGE = Script(
     "feed, entries, latest",
@@ -42,7 +45,7 @@ for i = 1, #flight, 2 do
   local late = status == 'queued' and now > (tonumber(redis.call('HGET', RQ_JOB(job), 'deadline')) or now)
   if late or rq.has_failed(status) then
     local _, data, _, cause = rq.read(job)
-    table.insert(stuck, {stage, data, late and '' or cause or 'its job ' .. status})
+    table.insert(stuck, {id, stage, data, late and '' or cause or 'its job ' .. status})
   elseif not status then
     free(feed, id)
   end
@@ -50,6 +53,7 @@ end
 return {stuck, redis.call('HKEYS', FLIGHT(feed)), redis.call('HGETALL', MARKS(feed))}
 """,
 )
+_DISCARD = Script("feed, entry, id", "if entry ~= '' then redis.call('XDEL', INBOX(feed), entry) end free(feed, id)")
 _SETTLE = Script(
     "feed, run, count",
     """
@@ -97,8 +101,11 @@ class Inbox:
         reply = self._server.call(
             "XREAD", "COUNT", BATCH, "BLOCK", wait_ms, "STREAMS", keys.INBOX.format(self._name), 0
         )
-        entries = reply[0][1] if reply else []
-        return [entry for entry, _ in entries], [self._decode(data) for _, (_, data) in entries]
+        deliveries = {entry: self._decode(data) for entry, (_, data) in (reply[0][1] if reply else ())}
+        for entry, delivery in list(deliveries.items()):
+            if (delivery.result.error or "").startswith(FROM_AN_OLD_WORKER):
+                self._discard(id_of(deliveries.pop(entry).result), entry)
+        return list(deliveries), list(deliveries.values())
 
     def acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> list[str]:
         """Free stored frames and tell their producer. Gives the ids of those still in flight, sorted."""
@@ -110,8 +117,18 @@ class Inbox:
     def audit(self) -> Audit:
         """It also requeues dead workers' jobs, and frees the frames whose jobs have vanished."""
         stuck, flight, marks = self._server.call(*_AUDIT(self._name))
+        given_up = []
+        for identity, stage, data, cause in stuck:
+            try:
+                task = None if cause == NOT_OURS.encode() else task_in(rq_layout.inflate(data or b""))
+            except (ValueError, TypeError):
+                task = None
+            if task:
+                given_up.append(_given_up(stage.decode(), task, cause))
+            else:
+                self._discard(identity.decode())
         return Audit(
-            [_given_up(stage.decode(), task_in(rq_layout.inflate(data)), cause) for stage, data, cause in stuck],
+            given_up,
             {identity.decode() for identity in flight},
             {run.decode(): int(count) for run, count in zip(marks[::2], marks[1::2], strict=True)},
         )
@@ -123,6 +140,11 @@ class Inbox:
         lines = [msgspec.json.encode(result) for result in results]
         length = min(max(STREAM_BYTES // max(map(len, lines)), STREAM_RESULTS // 10), STREAM_RESULTS)
         self._server.call(*_PUBLISH(self._name, length, *lines))
+
+    def _discard(self, identity: str, entry: bytes = b"") -> None:
+        """A frame that met another version is taken to be lost: a file is sent again, and a live frame dropped."""
+        words = "a worker and a job were of different versions: give every piece the same pickapart"
+        self._server.send(_DISCARD(self._name, entry, identity), warning(self._name, words))
 
     def _decode(self, data: bytes) -> Delivery:
         try:

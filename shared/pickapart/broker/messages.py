@@ -16,6 +16,8 @@ from pickapart.records.wire import pack, unpack
 StageFunction = Literal[
     "pickapart.stages.jobs.segmentation", "pickapart.stages.jobs.matching", "pickapart.stages.jobs.fibers"
 ]
+NOT_OURS = "not one of pickapart's stages"
+"""Why a worker, of any version, refuses a job that it cannot decode."""
 
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
@@ -71,6 +73,20 @@ def job_data(stage: Stage, task: Task) -> bytes:
 def task_in(data: bytes) -> Task:
     """Raises ValueError or TypeError for a job that is not one of ours."""
     return Serializer.loads(data)[2][0]
+
+
+class _Label(msgspec.Struct):
+    frame: dict[str, Any]
+    made_by: dict[str, Any]
+
+
+def sender_of(data: bytes) -> tuple[str, str] | None:
+    """The feed of a job and the version of its producer, even if the rest of it does not decode here."""
+    try:
+        _, _, (label,), _ = msgspec.msgpack.decode(data, type=tuple[StageFunction, None, tuple[_Label], Any])
+        return str(label.frame["feed"]), str(label.made_by["version"])
+    except (ValueError, KeyError):
+        return None
 
 
 def new_run() -> str:

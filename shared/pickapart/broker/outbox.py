@@ -6,7 +6,7 @@ import msgspec
 
 from pickapart.broker import keys
 from pickapart.broker.connection import Server
-from pickapart.broker.frames import RECIPE_TTL_S, publish_recipe
+from pickapart.broker.frames import RECIPE_TTL_S, keep_recipe, publish_recipe
 from pickapart.broker.leases import Lease
 from pickapart.broker.messages import Delivery, Task, id_of, job_data
 from pickapart.broker.scripts import Script
@@ -63,7 +63,9 @@ class Outbox:
         self.lease = Lease(server, keys.PRODUCER.format(name))
 
     def publish_recipe(self) -> None:
-        publish_recipe(self._server, self._name, self._recipe)
+        """It is sent only if Redis lacks it."""
+        if not keep_recipe(self._server, self._name, self.made_by.recipe):
+            publish_recipe(self._server, self._name, self._recipe)
 
     def submit(self, task: Task, pixels: bytes) -> bool:
         """Put a frame in flight, if the window has room. A live frame, which has no key, gets a deadline."""

@@ -13,7 +13,8 @@ _FEED = Script(
     "feed",
     """
 return {redis.call('HGET', PRODUCER(feed), 'status'), redis.call('HGET', RECORDER(feed), 'status'),
-  redis.call('HLEN', FLIGHT(feed)), tonumber(redis.call('GET', FLIGHT_BYTES(feed)) or 0)}
+  redis.call('HLEN', FLIGHT(feed)), tonumber(redis.call('GET', FLIGHT_BYTES(feed)) or 0),
+  redis.call('GET', WARNING(feed))}
 """,
 )
 
@@ -32,10 +33,13 @@ def read_overview(server: Server, feeds: Iterable[str]) -> Overview:
     )
 
 
-def _feed_status(producer: bytes | None, recorder: bytes | None, frames: int, size: int) -> FeedStatus:
+def _feed_status(
+    producer: bytes | None, recorder: bytes | None, frames: int, size: int, warning: bytes | None
+) -> FeedStatus:
     return FeedStatus(
         producer=msgspec.json.decode(producer, type=ProducerStatus) if producer else None,
         recorder=msgspec.json.decode(recorder, type=RecorderStatus) if recorder else None,
         in_flight=frames,
         in_flight_bytes=size,
+        warning=warning.decode() if warning else None,
     )

@@ -14,7 +14,7 @@ from rq.utils import now, utcformat
 from pickapart.broker import keys, rq_layout
 from pickapart.broker.connection import Command, Server
 from pickapart.broker.leases import BEAT_S, LEASE_S
-from pickapart.broker.messages import Delivery, Task, id_of, job_data
+from pickapart.broker.messages import NOT_OURS, Delivery, Task, id_of, job_data
 from pickapart.broker.scripts import Script
 from pickapart.records.status import Stage
 
@@ -52,6 +52,10 @@ if next_stage == 'done' then deliver(feed, id, data) else enqueue(feed, id, next
 _RETRY = Script(
     "worker, stage, job, cause", "if rq.release(job, stage, worker) then rq.retry(job, stage, cause, clock()) end"
 )
+_HAND_BACK = Script(
+    "worker, stage, job",
+    "if rq.release(job, stage, worker) and rq.status(job) == 'started' then rq.requeue(job, stage) end",
+)
 _REFUSE = Script(
     "worker, stage, job, cause", "if rq.release(job, stage, worker) then rq.fail(job, stage, cause, clock()) end"
 )
@@ -80,7 +84,7 @@ class Onward(NamedTuple):
 
 
 Outcome = Onward | Delivery | None
-"""None says that Redis has lost the pixels or the recipe, which is no fault of the frame's."""
+"""None says that the frame cannot be done as it was sent, through no fault of its own. A file is then sent again."""
 
 
 def commit(stage: Stage, task: Task, outcome: Outcome, worker: str = "") -> Command:
@@ -118,9 +122,13 @@ class StageQueue:
         """The command that uses up one of a job's tries."""
         return _RETRY(self.worker, self.stage, job, cause)
 
-    def refuse(self, job: str, cause: str) -> Command:
-        """The command that puts a job in rq's failed registry."""
-        return _REFUSE(self.worker, self.stage, job, cause)
+    def hand_back(self, job: str) -> Command:
+        """The command that leaves a job to another worker, with all its tries."""
+        return _HAND_BACK(self.worker, self.stage, job)
+
+    def refuse(self, job: str) -> Command:
+        """The command that puts a job that does not decode in rq's failed registry."""
+        return _REFUSE(self.worker, self.stage, job, NOT_OURS)
 
     def beat(self, job: str | None, done: int) -> None:
         """Renew the lease of the job in hand, and requeue the jobs whose leases have run out."""

@@ -71,7 +71,13 @@ function rq.retry(job, queue, cause, now)
   local status, left = unpack(redis.call('HMGET', RQ_JOB(job), 'status', 'retries_left'))
   if status ~= 'started' then return end
   if (tonumber(left) or 0) < 1 then return rq.fail(job, queue, cause, now) end
-  redis.call('HSET', RQ_JOB(job), 'status', 'queued', 'retries_left', left - 1)
+  redis.call('HSET', RQ_JOB(job), 'retries_left', left - 1)
+  rq.requeue(job, queue)
+end
+
+-- Without using up a try.
+function rq.requeue(job, queue)
+  redis.call('HSET', RQ_JOB(job), 'status', 'queued')
   redis.call('LPUSH', RQ_QUEUE(queue), job)
 end
 

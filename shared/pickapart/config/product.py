@@ -17,6 +17,7 @@ def product_version() -> str:
     return metadata.version("pickapart")
 
 
+@functools.lru_cache
 def is_newer(version: str) -> bool:
     """Than this program."""
     theirs, ours = ([int(part) for part in re.findall(r"\d+", each)[:3]] for each in (version, product_version()))

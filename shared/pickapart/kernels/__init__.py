@@ -16,7 +16,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 
-from pickapart.records.errors import UsageError
+from pickapart.records.errors import UnfitError
 
 _config: Any = numba.config  # its attributes are made at run time
 
@@ -39,7 +39,7 @@ def cache_folder(package: str) -> Path:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         advice = "set XDG_CACHE_HOME to a folder that you can write to"
-        raise UsageError(f"cannot keep compiled kernels in {folder.parent} ({error.strerror}): {advice}") from error
+        raise UnfitError(f"cannot keep compiled kernels in {folder.parent} ({error.strerror}): {advice}") from error
     return folder
 
 

@@ -9,5 +9,9 @@ class UsageError(PickapartError):
     """A wrong call, config or model. Nothing can run until it is mended: exit status 2."""
 
 
+class UnfitError(UsageError):
+    """This installation cannot do work that another could: it is too old, or cannot write its cache."""
+
+
 class FrameError(PickapartError):
     """One frame cannot be read or analysed. It gets a `failed` result, and the others go on."""

@@ -36,6 +36,8 @@ class FeedStatus(msgspec.Struct, frozen=True, kw_only=True):
     recorder: RecorderStatus | None
     in_flight: int
     in_flight_bytes: int
+    warning: str | None = None
+    """What needs mending though frames may flow, such as a worker that cannot do its work."""
 
     @property
     def problem(self) -> str | None:

@@ -121,6 +121,7 @@ _BY_FEED: tuple[
         "Whether its producer or recorder has a problem.",
         lambda feed: bool(feed.problem),
     ),
+    (GaugeMetricFamily, "feed_warning", "Whether its set-up needs mending.", lambda feed: bool(feed.warning)),
     (
         CounterMetricFamily,
         "source_reconnects",

@@ -8,6 +8,8 @@ from rq import get_current_job
 from pickapart.broker.connection import Server
 from pickapart.broker.messages import Task
 from pickapart.broker.queues import commit
+from pickapart.broker.warnings import warning
+from pickapart.records.errors import UnfitError
 from pickapart.records.status import Stage
 from pickapart.stages.workbench import Workbench
 
@@ -28,7 +30,12 @@ def _run(stage: Stage, task: Task) -> None:
     job = get_current_job()
     assert job is not None
     server, workbench = _equipment(job.connection.connection_pool, stage)
-    server.call(*commit(stage, task, workbench.perform(task)))
+    try:
+        outcome = workbench.perform(task)
+    except UnfitError as error:  # a stock worker can neither hand a job back nor leave
+        server.call(*warning(task.frame.feed or "", f"a stock {stage} worker cannot work: {error}"))
+        outcome = None
+    server.call(*commit(stage, task, outcome))
 
 
 @functools.cache

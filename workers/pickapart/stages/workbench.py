@@ -1,36 +1,43 @@
 """One stage's work on one frame, whichever worker runs it."""
 
 import contextlib
-from collections.abc import Callable
-from functools import lru_cache
+import logging
+from collections.abc import Callable, Iterator
 from typing import cast
 
 from msgspec.structs import replace
 
 from pickapart.analysis.analyser import Analyser, Segmented
-from pickapart.broker.connection import Server
+from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.frames import fetch_pixels, fetch_recipe, recipes_in_use
 from pickapart.broker.messages import Task, id_of
 from pickapart.broker.queues import Onward, Outcome
+from pickapart.broker.warnings import warning
 from pickapart.config.recipe import Recipe
-from pickapart.records.errors import FrameError, UsageError
+from pickapart.records.errors import FrameError, UnfitError, UsageError
 from pickapart.records.picture import Picture
 from pickapart.records.result import result_of
 from pickapart.records.status import Stage
 
-RECIPES_KEPT = 64
+log = logging.getLogger(__name__)
 
 
 class _NotHere(Exception):
-    """Redis has lost the recipe, or it is for another stage."""
+    """Redis has lost the recipe, or it is for another stage, or only an earlier installation could apply it."""
 
 
 class Workbench:
-    """Keeps a warm analyser for each recipe that it has met."""
+    """Keeps a warm analyser for each feed's recipe. Threads may share it.
+
+    A frame fails only by a fault of its own. One of this installation raises UnfitError, and one of the recipe
+    sends the frame back with a warning.
+    """
 
     def __init__(self, server: Server, stage: Stage, make: Callable[[Recipe], Analyser] = Analyser) -> None:
         self._server, self._stage, self._make = server, stage, make
-        self._analyser = lru_cache(RECIPES_KEPT)(self._learn)
+        self._learnt: dict[str, Analyser | str] = {}
+        """By digest: an analyser, or why the recipe gives none."""
+        self._last_used = ""
 
     def prepare_all(self) -> None:
         """Get ready for the feeds that are running, so that no frame waits while kernels load."""
@@ -45,11 +52,16 @@ class Workbench:
     def perform(self, task: Task) -> Outcome:
         try:
             analyser = self._analyser(task.recipe)
-            if isinstance(analyser, str):
-                raise FrameError(analyser)
-            return self._apply(analyser, task)
         except _NotHere:
             return None
+        if isinstance(analyser, str):
+            self._server.call(*warning(task.frame.feed or "", f"the workers cannot use its recipe: {analyser}"))
+            return None
+        try:
+            with _own_faults():
+                return self._apply(analyser, task)
+        except UnfitError:
+            raise
         except (FrameError, UsageError) as error:
             return task.delivery(result_of(task.frame, "failed", error=str(error)))
 
@@ -65,14 +77,44 @@ class Workbench:
                 return Onward(cast(Stage, analyser.steps.stage), onward)
         return task.delivery(analyser.finish(Segmented(task.frame, task.outlines), pixels))
 
-    def _learn(self, digest: str) -> Analyser | str:
-        """An analyser, or why the recipe gives none."""
+    def _analyser(self, digest: str) -> Analyser | str:
+        if (learnt := self._learnt.get(digest)) is None:
+            # A catalogue can take a gigabyte. The one used last stays for the frames that were sent before a change.
+            in_use = recipes_in_use(self._server)
+            self._learnt = {key: each for key, each in self._learnt.copy().items() if key in {*in_use, self._last_used}}
+            learnt = self._learnt[digest] = self._learn(digest, digest in in_use)
+        self._last_used = digest
+        return learnt
+
+    def _learn(self, digest: str, is_current: bool) -> Analyser | str:
         try:
-            recipe = fetch_recipe(self._server, digest)
-            analyser = self._make(recipe) if recipe else None
-            if analyser is None or self._stage not in ("segmentation", analyser.steps.stage):
-                raise _NotHere
-            analyser.warm(second_stage=self._stage != "segmentation")
-        except UsageError as error:
-            return str(error)
+            with _own_faults(MemoryError):
+                if (recipe := fetch_recipe(self._server, digest)) is None:
+                    raise _NotHere
+                if recipe.weights not in ("", recipe.as_installed().weights):
+                    raise UnfitError("its fiber weights are not the producer's: install the same pickapart on both")
+                analyser = self._make(recipe)
+                if self._stage not in ("segmentation", analyser.steps.stage):
+                    raise _NotHere
+                analyser.warm(second_stage=self._stage != "segmentation")
+        except UnfitError:
+            if is_current:
+                raise
+            raise _NotHere from None  # else a job from before an upgrade would end one worker after another
+        except (BrokerError, _NotHere):
+            raise
+        except Exception as error:
+            log.error("recipe %s cannot be used: %s", digest, error, exc_info=not isinstance(error, UsageError))
+            return str(error) or repr(error)
         return analyser
+
+
+@contextlib.contextmanager
+def _own_faults(*more: type[Exception]) -> Iterator[None]:
+    """An analysis reads no file of a user's, so these come from the installation, or from its cache's disk."""
+    try:
+        yield
+    except Exception as error:
+        if not isinstance(error, (OSError, ImportError, *more)):
+            raise
+        raise UnfitError(f"{type(error).__name__}: {error}") from error
