@@ -58,6 +58,9 @@ def _redis(config: Config) -> str:
         return f"`run` will start {server_program()}"
     with closing(connect(config.redis)) as server:
         server.check()
+        if policy := server.eviction_policy():
+            advice = "which drops live frames and repeats work: set its maxmemory-policy to noeviction"
+            raise UsageError(f"{server.address} evicts keys when it is full ({policy}), {advice}")
         return f"{server.address} answers"
 
 

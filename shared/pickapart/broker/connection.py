@@ -99,6 +99,12 @@ class Server:
         if version is None:
             raise UsageError(f"Redis at {self.address} is too old: version 7 or later is needed")
 
+    def eviction_policy(self) -> str | None:
+        """None if it evicts no key, or will not say."""
+        (memory,) = self.send(("INFO", "memory"), may_fail=0)
+        policy = isinstance(memory, bytes) and re.search(r"maxmemory_policy:(\S+)", memory.decode())
+        return policy[1] if policy and policy[1] != "noeviction" else None
+
     def close(self) -> None:
         with contextlib.suppress(IndexError):
             while True:

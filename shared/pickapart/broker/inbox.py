@@ -37,20 +37,32 @@ _AUDIT = Script(
     """
 local now, stuck = clock(), {}
 for _, stage in ipairs({'segmentation', 'matching', 'fibers'}) do rq.sweep(stage, now) end
-local flight = redis.call('HGETALL', FLIGHT(feed))
+local flight, placed, done, bytes = redis.call('HGETALL', FLIGHT(feed)), {}, {}, 0
 for i = 1, #flight, 2 do
   local id, stage = flight[i], flight[i + 1]
   local job = job_of(id, stage)
   local status = stage == 'done' or rq.status(job)
+  if stage == 'done' then table.insert(done, id) end
   local late = status == 'queued' and now > (tonumber(redis.call('HGET', RQ_JOB(job), 'deadline')) or now)
   if late or rq.has_failed(status) then
     local _, data, _, cause = rq.read(job)
     table.insert(stuck, {id, stage, data, late and '' or cause or 'its job ' .. status})
   elseif not status then
     free(feed, id)
+  elseif status == 'queued' or status == 'started' then
+    placed[stage] = placed[stage] or rq.placed(stage, HANDOFF(stage))
+    if not placed[stage][job] then rq.requeue(job, stage) end
   end
 end
-return {stuck, redis.call('HKEYS', FLIGHT(feed)), redis.call('HGETALL', MARKS(feed))}
+if redis.call('XLEN', INBOX(feed)) < #done then
+  local waiting = {}
+  for _, entry in ipairs(redis.call('XRANGE', INBOX(feed), '-', '+')) do waiting[entry[2][1]] = true end
+  for _, id in ipairs(done) do if not waiting[id] then free(feed, id) end end
+end
+flight = redis.call('HKEYS', FLIGHT(feed))
+for _, id in ipairs(flight) do bytes = bytes + redis.call('STRLEN', PIXELS(id)) end
+if bytes > 0 then redis.call('SET', FLIGHT_BYTES(feed), bytes) else redis.call('DEL', FLIGHT_BYTES(feed)) end
+return {stuck, flight, redis.call('HGETALL', MARKS(feed))}
 """,
 )
 _DISCARD = Script("feed, entry, id", "if entry ~= '' then redis.call('XDEL', INBOX(feed), entry) end free(feed, id)")
@@ -115,7 +127,10 @@ class Inbox:
         return sorted(flight.decode().split())
 
     def audit(self) -> Audit:
-        """It also requeues dead workers' jobs, and frees the frames whose jobs have vanished."""
+        """It also mends what dead workers and vanished keys leave.
+
+        A job that is in no queue and has no lease is queued again, and a frame whose job or result is gone is freed.
+        """
         stuck, flight, marks = self._server.call(*_AUDIT(self._name))
         given_up = []
         for identity, stage, data, cause in stuck:

@@ -42,7 +42,9 @@ _COMMIT = Script(
     """
 local job = job_of(id, stage)
 rq.release(job, stage, worker)
-if redis.call('HGET', FLIGHT(feed), id) ~= stage then return end
+local flying = redis.call('HGET', FLIGHT(feed), id)
+if not flying then redis.call('DEL', RQ_JOB(job), PIXELS(id)) end
+if flying ~= stage then return end
 if next_stage == 'lost' then return free(feed, id) end
 local deadline = redis.call('HGET', RQ_JOB(job), 'deadline')
 if worker ~= '' then rq.delete(job, stage) end

@@ -89,6 +89,18 @@ function rq.sweep(queue, now)
   end
 end
 
+-- The set of the jobs that wait in a queue or on the way out of it, or have a lease.
+function rq.placed(queue, handoff)
+  local jobs = {{}}
+  for _, list in ipairs({{RQ_QUEUE(queue), RQ_QUEUE(queue) .. ':intermediate', handoff}}) do
+    for _, job in ipairs(redis.call('LRANGE', list, 0, -1)) do jobs[job] = true end
+  end
+  for _, lease in ipairs(redis.call('ZRANGE', RQ_STARTED(queue), 0, -1)) do
+    jobs[string.match(lease, '^[^:]*')] = true
+  end
+  return jobs
+end
+
 function rq.register(worker, queue, ttl_ms, fields)
   redis.call('HSET', RQ_WORKER(worker), 'queues', queue, unpack(fields))
   redis.call('PEXPIRE', RQ_WORKER(worker), ttl_ms)

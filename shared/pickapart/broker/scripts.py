@@ -36,7 +36,7 @@ end
 -- Take a frame out of flight, with its job. Its pixels are deleted, or kept as the feed's latest.
 local function free(feed, id, keep)
   local stage = redis.call('HGET', FLIGHT(feed), id)
-  if not stage then return end
+  if not stage then return redis.call('DEL', PIXELS(id)) end
   if stage ~= 'done' then rq.delete(job_of(id, stage), stage) end
   redis.call('HDEL', FLIGHT(feed), id)
   local size = redis.call('STRLEN', PIXELS(id))
