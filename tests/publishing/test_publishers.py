@@ -1,6 +1,9 @@
 import json
+import math
 import signal
+import socket
 import sys
+import time
 from contextlib import closing
 
 import pytest
@@ -16,6 +19,7 @@ from pickapart.recording.store import Store
 from pickapart.records.errors import UsageError
 from pickapart.records.picking import PickOrder
 from support.conveyor import PASSWORD, Mosquitto, Robot
+from support.links import Link
 from support.programs import free_port
 from support.service import Process, wait_until
 from support.sightings import START, part_at, result_with
@@ -40,39 +44,104 @@ def test_a_line_has_fixed_fields_whatever_the_models_name():
 
 def test_a_tcp_client_that_never_reads_is_dropped_and_costs_the_others_nothing():
     port = free_port()
-    with publisher_for(tcp=port) as publisher:
-        assert not publisher.send(order(0))
+    with publisher_for(tcp=port, expire_s=600) as publisher:
+        publisher.send(order(0), math.inf)
         with Robot(port), Robot(port) as reader:
             sent = 0
             while publisher.subscribers() == 2 or not sent:
                 for _ in range(500):
                     sent += 1
-                    assert publisher.send(order(sent))
+                    publisher.send(order(sent), math.inf)
                 wait_until(lambda sent=sent: len(reader.lines()) == sent)
                 assert sent < 200_000
             assert [int(line[1]) for line in reader.lines()] == list(range(1, sent + 1))
+            assert publisher.fates == {"unheard": 1, "sent": sent}
         with pytest.raises(UsageError, match="in use"):
             publisher_for(tcp=port)
 
 
-def test_picks_wait_for_a_frozen_broker_and_availability_is_retained(tmp_path):
+def test_a_tcp_client_that_has_closed_is_no_subscriber_and_one_that_only_reads_still_gets_picks():
+    port = free_port()
+    with publisher_for(tcp=port) as publisher, Robot(port) as reader:
+        with Robot(port) as gone:
+            wait_until(lambda: publisher.subscribers() == 2)
+            gone.socket.send(b"goodbye\r\n")
+        reader.socket.shutdown(socket.SHUT_WR)
+        wait_until(lambda: publisher.subscribers() == 0)
+        publisher.send(order(1), math.inf), publisher.send(order(2), deadline=0)
+        assert [line[1] for line in wait_until(reader.lines)] == ["1"]
+        assert publisher.fates == {"unheard": 1, "expired": 1}
+
+
+def test_fresh_picks_wait_for_a_frozen_broker_and_availability_is_retained(tmp_path):
     with Mosquitto(tmp_path) as broker, broker.subscription("pickapart/belt/picks") as picks:
         broker.process.send_signal(signal.SIGSTOP)
         with publisher_for(mqtt=broker.url) as publisher:
-            assert [publisher.send(order(number)) for number in range(1001)] == [True] * 1000 + [False]
+            soon = time.monotonic() + 0.1
+            for number in range(200):
+                publisher.send(order(number), math.inf if number % 2 else soon)
+            wait_until(lambda: time.monotonic() > soon)
+            assert not publisher.fates["sent"]
             broker.process.send_signal(signal.SIGCONT)
-            wait_until(lambda: picks and json.loads(picks[-1].payload)["id"] == 999)
-            assert [json.loads(message.payload)["id"] for message in picks] == list(range(1000))
+            wait_until(lambda: publisher.subscribers() and publisher.fates["sent"] == len(picks) == 100)
+            assert (ids_in(picks), publisher.fates["expired"]) == (list(range(1, 200, 2)), 100)
             with broker.subscription("pickapart/belt/#") as states:
                 assert (wait_until(lambda: states)[0].payload, states[0].retain) == (b"online", True)
                 publisher.close()
                 wait_until(lambda: [state.payload for state in states] == [b"online", b"offline"])
 
 
+def ids_in(messages):
+    return [json.loads(message.payload)["id"] for message in messages]
+
+
+def test_a_pick_that_was_on_its_way_when_the_link_went_is_not_sent_late(tmp_path):
+    with (
+        Mosquitto(tmp_path) as broker,
+        broker.subscription("pickapart/belt/picks") as picks,
+        Link(broker.port) as link,
+        publisher_for(mqtt=broker.url.replace(str(broker.port), str(link.port))) as publisher,
+    ):
+        wait_until(publisher.subscribers)
+        link.up.clear()
+        publisher.send(order(1), time.monotonic() + 0.5), publisher.send(order(2), math.inf)
+        wait_until(lambda: not publisher.subscribers() and publisher.fates["expired"])
+        assert "does not acknowledge" in publisher.problem and not publisher.fates["sent"]
+        link.reset(), link.up.set()
+        wait_until(lambda: publisher.subscribers() and picks and publisher.fates["sent"])
+        assert (ids_in(picks), publisher.problem) == ([2], None)
+
+
+def test_a_broker_that_refuses_the_password_is_sent_nothing_and_is_a_problem(tmp_path):
+    with Mosquitto(tmp_path) as broker, publisher_for(mqtt=broker.url.replace(PASSWORD, "wrong")) as publisher:
+        publisher.send(order(), time.monotonic() + 0.2)
+        wait_until(lambda: not publisher.subscribers() and publisher.fates and publisher.problem)
+        assert publisher.fates == {"expired": 1} and "refuses the connection" in publisher.problem
+
+
+@pytest.mark.parametrize("line", ["", "before a reboot"])
+def test_the_will_of_an_earlier_session_does_not_leave_a_live_line_offline(tmp_path, line):
+    with (
+        Mosquitto(tmp_path) as broker,
+        broker.subscription("pickapart/belt/availability") as states,
+        Link(broker.port) as link,
+    ):
+        url = broker.url.replace(str(broker.port), str(link.port))
+        (earlier,) = open_publishers("belt", PublishSettings(mqtt=url), line)
+        wait_until(lambda: states)
+        link.up.clear()
+        with closing(earlier), publisher_for(mqtt=broker.url):
+            wait_until(lambda: [state.payload for state in states].count(b"online") >= 2)
+            link.reset()
+            wait_until(lambda: b"offline" in (seen := [state.payload for state in states]) and seen[-1] == b"online")
+            with broker.subscription("pickapart/belt/availability") as later:
+                assert wait_until(lambda: later)[0].payload == b"online"
+
+
 def test_an_absent_broker_is_logged_without_its_password_and_found_when_it_starts(tmp_path, caplog):
     broker = Mosquitto(tmp_path)
     with publisher_for(mqtt=broker.url) as publisher:
-        wait_until(lambda: "Connection refused" in caplog.text)
+        wait_until(lambda: not publisher.subscribers() and "Connection refused" in caplog.text)
         with broker:
             wait_until(publisher.subscribers)
     assert PASSWORD not in caplog.text
@@ -133,6 +202,22 @@ def test_a_killed_recorder_and_late_results_repeat_no_count_and_no_pick(tmp_path
             store.save_state = lambda *_: None  # as when killed
             follower.close()
     assert (picks, counts) == ([["1", "key"], ["2", "nut"]], [[1, None], [1, 1], [1, 1]])
+
+
+def test_a_stale_pick_is_counted_as_expired_and_its_part_is_ordered_by_the_next_fresh_frame(tmp_path):
+    feed = Feed(source="push", analysis="parts", publish=PublishSettings(tcp=free_port(), expire_s=100))
+    registry = CollectorRegistry()
+    with (
+        closing(Store(tmp_path)) as store,
+        closing(*open_followers("belt", feed, store, registry)) as follower,
+        Robot(feed.publish.tcp) as robot,
+    ):
+        for sequence in range(6):
+            follower.follow(result_with([part_at(100, 100)], sequence), late=False, age_s=160 if sequence < 4 else 0)
+        assert [(line[1], line[11]) for line in robot.lines()] == [("1", f"{START.timestamp() + 4 / 30:.3f}")]
+        assert "older than expire_s" in follower.problem
+        labels = [{"feed": "belt", "output": "tcp", "status": status} for status in ("sent", "unheard", "expired")]
+        assert [registry.get_sample_value("pickapart_picks_total", each) for each in labels] == [1, 0, 1]
 
 
 def test_an_untracked_feed_orders_every_part_of_every_frame(tmp_path):

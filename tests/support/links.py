@@ -11,7 +11,8 @@ class Link:
     def __init__(self, port):
         self._target = "127.0.0.1", port
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"redis://127.0.0.1:{self._listener.getsockname()[1]}/0"
+        self.port = self._listener.getsockname()[1]
+        self.url = f"redis://127.0.0.1:{self.port}/0"
         self.up = threading.Event()
         self.up.set()
         self._sockets = set()

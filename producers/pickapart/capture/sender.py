@@ -81,10 +81,11 @@ class Sender(ABC):
     def _all_stored(self) -> bool: ...
 
     def _task(self, frame: Frame, run: str, sequence: int, key: str | None = None) -> Task:
+        age_s = 0 if key else max(time.time() - frame.captured_at.timestamp(), 0)
         return Task(
             frame=replace(frame, feed=self.name, run=run, sequence=sequence, source=as_text(frame.source)),
             key=key,
-            accepted_at=time.time() if key else frame.captured_at.timestamp(),
+            accepted_at=self._outbox.lease.now() - age_s,
             recipe=self._outbox.made_by.recipe,
             made_by=self._outbox.made_by,
             timeout_s=self.feed.timeout_s,

@@ -2,6 +2,7 @@
 
 import contextlib
 import secrets
+import time
 
 import msgspec
 
@@ -16,9 +17,9 @@ BEAT_S = 0.5
 _RENEW = Script(
     "key, owner, status, ttl_ms",
     """
-if (redis.call('HGET', key, 'owner') or owner) ~= owner then return 0 end
+if (redis.call('HGET', key, 'owner') or owner) ~= owner then return {0, redis.call('TIME')} end
 redis.call('HSET', key, 'owner', owner, 'status', status)
-return redis.call('PEXPIRE', key, ttl_ms)
+return {redis.call('PEXPIRE', key, ttl_ms), redis.call('TIME')}
 """,
 )
 _RELEASE = Script("key, owner", "if redis.call('HGET', key, 'owner') == owner then redis.call('DEL', key) end")
@@ -29,10 +30,23 @@ class Lease:
 
     def __init__(self, server: Server, key: str) -> None:
         self._server, self._key, self._owner = server, key, secrets.token_hex(8)
+        self._offset_s = time.time() - time.monotonic()
 
     def renew(self, status: msgspec.Struct) -> bool:
         """Take or keep the lease and publish the holder's status, unless another holds it."""
-        return bool(self._server.call(*_RENEW(self._key, self._owner, msgspec.json.encode(status), int(LEASE_S * 1e3))))
+        command, before = (
+            _RENEW(self._key, self._owner, msgspec.json.encode(status), int(LEASE_S * 1e3)),
+            time.monotonic(),
+        )
+        is_held, (seconds, microseconds) = self._server.call(*command)
+        # Redis read its clock at some time during the call, so the offset moves only as far as that proves it wrong.
+        then = int(seconds) + int(microseconds) / 1e6
+        self._offset_s = min(max(self._offset_s, then - time.monotonic()), then - before)
+        return bool(is_held)
+
+    def now(self) -> float:
+        """Seconds since 1970 by Redis's clock, the one that all pieces share."""
+        return time.monotonic() + self._offset_s
 
     def release(self) -> None:
         with contextlib.suppress(BrokerError):  # it runs out by itself

@@ -36,7 +36,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     frame: Frame
     key: str | None = None
     accepted_at: float
-    """In seconds since 1970."""
+    """For a live frame, when it was captured. In seconds since 1970, by Redis's clock."""
     recipe: str
     """Its digest."""
     made_by: MadeBy | None = None

@@ -34,3 +34,5 @@ class PublishSettings(Section, frozen=True, kw_only=True):
     """The port on which robots and PLCs can connect, to read a line of text a pick."""
     tcp_host: str = "127.0.0.1"
     """The address that `tcp` listens on."""
+    expire_s: Annotated[float, msgspec.Meta(gt=0, le=86_400)] = 3.0
+    """A pick is not sent later than this after its frame: a belt may by then have moved its part out of reach."""

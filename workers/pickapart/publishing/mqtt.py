@@ -1,25 +1,33 @@
 """Picks as JSON on TOPIC/picks, and a retained `online` or `offline` on TOPIC/availability."""
 
+import functools
+import hashlib
 import importlib.util
 import logging
 import os
+import socket
+import struct
 import sys
 import threading
+import time
+from collections import deque
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from pickapart.config.conveyor import PublishSettings
 from pickapart.config.urls import Address, parse_address
+from pickapart.publishing.publisher import Publisher
 from pickapart.records.errors import UsageError
 from pickapart.records.picking import PickOrder
 
 PASSWORD_VARIABLE = "PICKAPART_MQTT_PASSWORD"
 PORTS = {"mqtt": 1883, "mqtts": 8883}
 KEEPALIVE_S = 10
-LONGEST_RETRY_S = 2
-MAX_WAITING = 1_000
+RETRY_S = 1
+SILENCE_S = 0.25
+"""A broker that has not acknowledged a pick for this long gets no more: what it has been given cannot be taken back."""
 FAREWELL_S = 2.0
 
 log = logging.getLogger(__name__)
@@ -42,33 +50,46 @@ def topic_of(feed: str, settings: PublishSettings) -> str:
 
 
 class Connection:
-    """Keeps a client connected, in a thread of its own."""
+    """One session, tried for in a thread of its own. It is never resumed: paho would send again what it still held."""
 
-    def __init__(self, broker: Address, availability: str | None = None) -> None:
+    def __init__(self, broker: Address, availability: str | None = None, client_id: str = "") -> None:
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
 
         self.broker, self.availability = broker, availability
         self.problem: str | None = None
         self.answered = threading.Event()
-        """Set when the first try has succeeded or failed."""
-        self.client = client = Client(CallbackAPIVersion.VERSION2)
+        """Set when the try has succeeded or failed."""
+        self.has_ended = False
+        self.client = client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
         if broker.user:
             client.username_pw_set(broker.user, broker.password or os.environ.get(PASSWORD_VARIABLE))
         if broker.scheme == "mqtts":
             client.tls_set()
         if availability:
             client.will_set(availability, "offline", qos=1, retain=True)
-        client.max_queued_messages_set(MAX_WAITING)
-        client.reconnect_delay_set(1, LONGEST_RETRY_S)
+        client.max_inflight_messages_set(0)  # no limit, so that no pick waits in paho
+        client.reconnect_delay_set(0, 0)  # or its thread would sleep after a failure, and `close` with it
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
-        client.on_connect_fail = self._on_failure
+        client.on_connect_fail, client.on_message = self._on_failure, self._on_availability
         client.connect_async(broker.host, broker.port, KEEPALIVE_S)
         client.loop_start()
 
+    @property
+    def is_up(self) -> bool:
+        return not self.has_ended and self.client.is_connected()
+
+    def abort(self, problem: str) -> None:
+        """With a reset, so that the system drops what it has not yet delivered."""
+        self._end(problem)
+        if isinstance(connection := self.client.socket(), socket.socket):
+            with suppress(OSError):
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                socket.socket.shutdown(connection, socket.SHUT_RD)  # beneath TLS; paho's thread then closes it
+
     def close(self) -> None:
-        self.client.on_disconnect = None
-        if self.availability and self.client.is_connected():
+        self.client.on_message = None
+        if self.availability and self.is_up:
             with suppress(RuntimeError, ValueError):  # the connection has just gone, and the will says the same
                 self.client.publish(self.availability, "offline", qos=1, retain=True).wait_for_publish(FAREWELL_S)
         self.client.disconnect()
@@ -76,43 +97,101 @@ class Connection:
 
     def _on_connect(self, client: Any, data: Any, flags: Any, reason: Any, properties: Any) -> None:
         if reason.is_failure:
-            self._note(f"it refuses the connection: {reason}")
+            self._end(f"it refuses the connection: {reason}")
             return
         if self.availability:
-            client.publish(self.availability, "online", qos=0, retain=True)  # QoS 1 would wait behind a full queue
+            client.publish(self.availability, "online", qos=1, retain=True)
+            client.subscribe(self.availability)
         self.problem = None
         self.answered.set()
 
+    def _on_availability(self, client: Any, data: Any, message: Any) -> None:
+        """The will of an earlier session can come after this one has begun."""
+        if message.payload == b"offline":
+            client.publish(self.availability, "online", qos=1, retain=True)
+
     def _on_disconnect(self, *_: Any) -> None:
-        self._note(self.problem or "the connection was lost")
+        self._end("the connection was lost")
 
     def _on_failure(self, *_: Any) -> None:
         error = sys.exception()  # paho calls this while it handles the error, and passes none
-        self._note(getattr(error, "strerror", None) or str(error))
+        self._end(getattr(error, "strerror", None) or str(error))
 
-    def _note(self, problem: str) -> None:
-        if problem != self.problem and self.availability:
-            log.warning("MQTT broker %s: %s; trying again", self.broker, problem)
-        self.problem = problem
+    def _end(self, problem: str) -> None:
+        if not self.has_ended:
+            self.problem, self.has_ended = problem, True
         self.answered.set()
 
 
-class MqttPublisher:
-    """While the broker is away, up to MAX_WAITING picks wait for it."""
+class _Pick(NamedTuple):
+    payload: bytes
+    deadline: float
+    given_at: float = 0
+    receipt: Any = None
+
+
+class MqttPublisher(Publisher):
+    """A pick is sent when the broker has acknowledged it. Until its deadline it waits for the broker."""
 
     name = "mqtt"
 
-    def __init__(self, broker: Address, topic: str) -> None:
-        self._connection, self._topic = Connection(broker, f"{topic}/availability"), f"{topic}/picks"
+    def __init__(self, broker: Address, topic: str, identity: str = "") -> None:
+        super().__init__()
+        # With the same id a broker ends the old session at once. It need not take an id of over 23 letters and digits.
+        client_id = "pickapart" + hashlib.sha256(f"{identity} {topic}".encode()).hexdigest()[:14]
+        self._connect = functools.partial(Connection, broker, f"{topic}/availability", client_id)
+        self._connection, self._topic = self._connect(), f"{topic}/picks"
+        self._retry_at = 0.0
+        self._waiting: deque[_Pick] = deque()
+        self._given: deque[_Pick] = deque()
 
-    def send(self, order: PickOrder) -> bool:
-        from paho.mqtt.enums import MQTTErrorCode
-
-        sent = self._connection.client.publish(self._topic, msgspec.json.encode(order), qos=1)
-        return sent.rc != MQTTErrorCode.MQTT_ERR_QUEUE_SIZE
+    def send(self, order: PickOrder, deadline: float) -> None:
+        self._waiting.append(_Pick(msgspec.json.encode(order), deadline))
+        self.subscribers()
 
     def subscribers(self) -> int:
-        return int(self._connection.client.is_connected())
+        self._take_receipts()
+        self._tend_connection()
+        is_taking = self._connection.is_up and not (
+            self._given and time.monotonic() > self._given[0].given_at + SILENCE_S
+        )
+        while self._waiting and (is_taking or time.monotonic() > self._waiting[0].deadline):
+            pick, now = self._waiting.popleft(), time.monotonic()
+            if now > pick.deadline:
+                self.fates["expired"] += 1
+            else:
+                receipt = self._connection.client.publish(self._topic, pick.payload, qos=1)
+                self._given.append(pick._replace(given_at=now, receipt=receipt))
+        return int(self._connection.is_up)
 
     def close(self) -> None:
+        self.subscribers()
         self._connection.close()
+        self._take_receipts()
+        self.fates["unheard"] += len(self._waiting) + len(self._given)
+        self._waiting.clear()
+        self._given.clear()
+
+    def _take_receipts(self) -> None:
+        with suppress(RuntimeError, ValueError):  # which is how a receipt says that the connection had gone
+            while self._given and self._given[0].receipt.is_published():
+                self._given.popleft()
+                self.fates["sent"] += 1
+
+    def _tend_connection(self) -> None:
+        connection, now = self._connection, time.monotonic()
+        if any(now > max(pick.deadline, pick.given_at + SILENCE_S) for pick in self._given):
+            connection.abort("it does not acknowledge picks in time")
+        if connection.is_up:
+            self.problem = None
+        elif connection.problem and self.problem != (
+            problem := f"MQTT broker {connection.broker}: {connection.problem}"
+        ):
+            log.warning("%s; trying again", problem)
+            self.problem = problem
+        if connection.has_ended:
+            self._waiting.extendleft(reversed(self._given))
+            self._given.clear()
+            if now > self._retry_at:
+                connection.close()
+                self._connection, self._retry_at = self._connect(), now + RETRY_S

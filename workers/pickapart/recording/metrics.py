@@ -1,6 +1,5 @@
 """The metrics. Results carry their timings and Redis holds the queues, so the recorder can export them all."""
 
-import time
 from collections.abc import Callable, Collection, Iterator
 from typing import get_args
 
@@ -65,10 +64,10 @@ class Metrics:
             metric.labels(feed)
         self._last_frame.labels(feed).set_to_current_time()
 
-    def count(self, feed: str, deliveries: list[Delivery]) -> None:
-        """Newly stored results."""
-        now, latency, confidences = time.time(), self._latency.labels(feed), self._confidence.labels(feed)
-        self._last_frame.labels(feed).set(now)
+    def count(self, feed: str, deliveries: list[Delivery], now: float) -> None:
+        """Newly stored results. `now` is by Redis's clock."""
+        latency, confidences = self._latency.labels(feed), self._confidence.labels(feed)
+        self._last_frame.labels(feed).set_to_current_time()
         for delivery in deliveries:
             result = delivery.result
             self._frames.labels(feed, result.status).inc()

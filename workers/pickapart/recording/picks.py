@@ -1,17 +1,20 @@
 """The follower of a parts feed: it tracks, counts and publishes."""
 
 import functools
+import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from pickapart.calibration.files import read_calibration
+from pickapart.config.conveyor import is_video
 from pickapart.config.feed import Feed
 from pickapart.publishing import open_publishers
 from pickapart.publishing.orders import order_for
-from pickapart.recording.hooks import Follower
+from pickapart.publishing.publisher import Fate
+from pickapart.recording.hooks import REMEMBERED_S, Follower
 from pickapart.recording.store import Store
 from pickapart.records.result import Result
 from pickapart.tracking.saving import decode_state, encode_state
@@ -29,7 +32,7 @@ class _Metrics(NamedTuple):
 @functools.cache
 def _metrics(registry: CollectorRegistry) -> _Metrics:
     counted = "Tracked parts, each counted once"
-    picks = "Pick orders, by output and by whether anyone could be sent them"
+    picks = "Pick orders, by output and by whether they were sent, unheard or expired"
     subscribers = "TCP clients, or 1 for a connected MQTT broker"
     return _Metrics(
         Counter("pickapart_parts_counted", counted, ["feed", "model"], registry=registry),
@@ -47,12 +50,17 @@ class PickFollower(Follower):
         calibration = read_calibration(feed.calibration) if feed.calibration else None
         self._tracker = Tracker(calibration, decode_state(saved) if saved else None)
         self._publishers = open_publishers(name, feed.publish)
+        self._expire_s, self._is_recording = feed.publish.expire_s, is_video(feed.source)
+        self._expired: set[int | None] = set()
+        """The tracks whose picks have been counted as expired, and wait for a fresh frame."""
+        self._expired_until = 0.0
         self._is_saved = True
+        self._report()
         if is_tracked:
             for model, count in (dict.fromkeys(_model_names(feed), 0) | self._tracker.state.counts).items():
                 self._metrics.counted.labels(name, model).inc(count)
 
-    def follow(self, result: Result, late: bool) -> Result:
+    def follow(self, result: Result, late: bool, age_s: float = 0) -> Result:
         if result.parts is None or (late and self._is_tracked):
             return result
         last_id = self._tracker.state.last_id
@@ -62,19 +70,25 @@ class PickFollower(Follower):
         else:
             counted, due, velocity = [], self._number(result), None
         self._is_saved = False
-        if counted or due or self._tracker.state.last_id != last_id:
+        # A video's picks were never fresh, so their time starts here.
+        deadline = time.monotonic() + self._expire_s - (0 if self._is_recording else max(age_s, 0))
+        timed = [(seen, deadline - max((result.captured_at - seen.captured_at).total_seconds(), 0)) for seen in due]
+        timed = self._without_stale(timed) if self._publishers else []
+        if counted or timed or self._tracker.state.last_id != last_id:
             self._save()
         for model in counted:
             self._metrics.counted.labels(self._name, model).inc()
         for publisher in self._publishers:
-            for seen in due:
-                is_sent = publisher.send(order_for(seen.part, self._name, seen.sequence, seen.captured_at, velocity))
-                self._metrics.picks.labels(self._name, publisher.name, "sent" if is_sent else "unheard").inc()
+            for seen, until in timed:
+                publisher.send(order_for(seen.part, self._name, seen.sequence, seen.captured_at, velocity), until)
+        if due:
+            self._report()
         return result
 
     def tick(self) -> None:
         for publisher in self._publishers:
             self._metrics.subscribers.labels(self._name, publisher.name).set(publisher.subscribers())
+        self._report()
         if not self._is_saved:
             self._save()
 
@@ -85,6 +99,32 @@ class PickFollower(Follower):
             metric.remove_by_labels({"feed": self._name})  # the recorder that takes over reports them
         if not self._is_saved:
             self._save()
+
+    def _without_stale(self, timed: list[tuple[Sighting, float]]) -> list[tuple[Sighting, float]]:
+        """A part whose pick is stale may still lie there, as on a stopped belt. A fresh frame then orders it."""
+        now = time.monotonic()
+        stale = {seen.part.track_id for seen, deadline in timed if now > deadline}
+        for track_id in stale:
+            self._tracker.order_again(track_id)
+        for publisher in self._publishers:
+            publisher.fates["expired"] += len(stale - self._expired)
+        if stale:
+            self._expired = (self._expired | stale) & {track.id for track in self._tracker.state.tracks}
+        return [(seen, deadline) for seen, deadline in timed if seen.part.track_id not in stale]
+
+    def _report(self) -> None:
+        now = time.monotonic()
+        for publisher in self._publishers:
+            if publisher.fates["expired"]:
+                self._expired_until = now + REMEMBERED_S
+            for fate in get_args(Fate):
+                self._metrics.picks.labels(self._name, publisher.name, fate).inc(publisher.fates.pop(fate, 0))
+        late = (
+            f"picks are older than expire_s ({self._expire_s:g} s), and are not sent"
+            if now < self._expired_until
+            else None
+        )
+        self.problem = next((each.problem for each in self._publishers if each.problem), late)
 
     def _number(self, result: Result) -> list[Sighting]:
         """Untracked, every part of every frame is a new one."""

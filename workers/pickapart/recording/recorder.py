@@ -7,7 +7,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from pickapart.broker.connection import BrokerError, Server
@@ -20,7 +20,7 @@ from pickapart.config.recipe import Recipe
 from pickapart.faults.trouble import Trouble
 from pickapart.recording.followers import open_followers
 from pickapart.recording.gaps import fill_gaps
-from pickapart.recording.hooks import Follower, Observer
+from pickapart.recording.hooks import Faults, Follower, Observer
 from pickapart.recording.metrics import Metrics
 from pickapart.recording.ordering import Reorderer
 from pickapart.recording.store import Store
@@ -56,7 +56,9 @@ class Recorder:
         """None while standing by."""
         self._in_flight: list[str] = []
         self._trouble, self._standby = Trouble(f"recorder of {name}"), Trouble(f"recorder of {name}")
-        self._hook_trouble = Trouble(f"recorder of {name}")
+        self._hooks = Faults(f"recorder of {name}")
+        self._accepted_at: dict[str, float] = {}
+        """Of the results that wait to be passed on."""
         self._history: deque[tuple[float, int]] = deque(maxlen=RATE_BEATS)
         self._last_frame_at: float | None = None
         self.turned_at = time.monotonic()
@@ -68,7 +70,8 @@ class Recorder:
 
     @property
     def problem(self) -> str | None:
-        return self._trouble.problem
+        followers = (follower.problem for follower in self._followers or ())
+        return self._trouble.problem or self._hooks.problem or next(filter(None, followers), None)
 
     def record(self, stop: threading.Event) -> None:
         """Until `stop` is set. Outlasts any failure of Redis or the disk: what is not stored is not acknowledged."""
@@ -95,7 +98,7 @@ class Recorder:
 
     def _beat(self) -> None:
         for follower in self._followers or ():
-            with self._guard():
+            with self._hooks.guard("tending the pick outputs"):
                 follower.tick()
         if not self._inbox.lease.renew(self._status()):
             self._stand_down()
@@ -130,23 +133,25 @@ class Recorder:
         added = self._store.add([(each.key, each.result) for each in deliveries])
         new = [each for each, is_new in zip(deliveries, added, strict=True) if is_new]
         if new:
-            self._metrics.count(self._name, new)
+            self._metrics.count(self._name, new, self._inbox.lease.now())
             self._last_frame_at = time.time()
         for each in new:
             result = each.result
+            self._accepted_at[id_of(result)] = each.accepted_at
             self._order.add(result, time.monotonic() + (FILE_REORDER_S if each.key else self._feed.reorder_s))
             if result.status == "failed":
                 log.warning("%s failed: %s", describe(result), result.error)
             for observer in self._observers:
-                with self._guard():
+                with self._hooks.guard("the page"):
                     observer(result, functools.partial(fetch_pixels, self._server, id_of(result)))
 
     def _pass_on(self, now: float) -> None:
         results = []
         for result, late in self._order.release(self._in_flight, now):
+            age_s = self._inbox.lease.now() - self._accepted_at.pop(id_of(result))
             for follower in self._followers or ():
-                with self._guard():
-                    result = follower.follow(result, late)
+                with self._hooks.guard("tracking or publishing", is_proof=result.status == "ok" and not late):
+                    result = follower.follow(result, late, age_s)
             results.append(result)
         if results:
             self._inbox.publish(results)
@@ -155,17 +160,9 @@ class Recorder:
         with contextlib.suppress(BrokerError):
             self._pass_on(math.inf)
         for follower in self._followers or ():
-            with self._guard():
+            with self._hooks.guard("tending the pick outputs"):
                 follower.close()
         self._followers = None
-
-    @contextlib.contextmanager
-    def _guard(self) -> Iterator[None]:
-        """A fault in a hook must not keep results from the store."""
-        try:
-            yield
-        except Exception as error:
-            self._hook_trouble.note(f"tracking, publishing or the page failed: {type(error).__name__}: {error}")
 
     def _status(self) -> RecorderStatus:
         frames, detections, uncounted = self._store.totals()
@@ -178,5 +175,5 @@ class Recorder:
             uncounted=uncounted,
             rate=(count - before) / (now - then),
             last_frame_at=self._last_frame_at,
-            problem=self._trouble.problem,
+            problem=self.problem,
         )

@@ -98,6 +98,11 @@ class Tracker:
             named.append(track.last.part)
         return Update(named, *self._settle(middle, field_px, time))
 
+    def order_again(self, track_id: int | None) -> None:
+        """Its pick was not sent. It is due with each frame from now on, for as long as the part is known."""
+        for track in self.state.tracks:
+            track.ordered &= track.id != track_id
+
     def _view(self, result: Result) -> tuple[complex, float]:
         """The field's middle, and its diagonal."""
         assert result.region is not None
