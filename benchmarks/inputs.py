@@ -4,6 +4,7 @@ SIZE is 0, 1 or 2: small, usual, or ten times the usual. The seeds are used nowh
 """
 
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import numpy as np
 
 from pickapart.config.file import load_config
 from pickapart.fibers import find_fibers
+from pickapart.recording.blocks import pack_oldest
+from pickapart.recording.schema import open_for_writing
 from pickapart.recording.store import Store
 from pickapart.records.result import Result
 from pickapart.simulation.belt import BACK_LIT, FRONT_LIT, Mix, catalogue, picture_of, random_scene, write_models
@@ -73,7 +76,11 @@ def store(folder: Path, size: int) -> None:
     for first in range(0, STORED_RESULTS[size], 1000):
         batch = range(first, first + 1000)
         results.add([(None, msgspec.structs.replace(result, sequence=n, fibers=found.fibers[: n % 2])) for n in batch])
+    results.settle("run", STORED_RESULTS[size])
     results.close()
+    with closing(open_for_writing(results.folder)) as database:
+        while pack_oldest(database):
+            pass
 
 
 if __name__ == "__main__":

@@ -28,6 +28,14 @@ groups:
         annotations:
           summary: "Feed {{ $labels.feed }} has a problem, which `pickapart status` names."
 
+      # A batch of files at the start looks like a flood, so the forecast must hold for an hour.
+      - alert: PickapartDiskFilling
+        expr: min by (instance) (pickapart_disk_days_until_full) < 14
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "The stores at {{ $labels.instance }} fill their disk in {{ $value | humanize }} days."
+
       # A feed's window is 128 frames, so half of it in one queue means that the pool has fallen behind.
       - alert: PickapartBacklog
         expr: avg_over_time((max by (stage) (pickapart_queue_depth))[2m:]) > 64

@@ -52,6 +52,19 @@ tests:
           - exp_labels: { severity: warning, feed: warned }
             exp_annotations: { summary: "Feed warned has a problem, which `pickapart status` names." }
 
+  - name: a disk that fills within two weeks is reported, and neither a burst nor a pruned store
+    interval: 1m
+    input_series:
+      - { series: 'pickapart_disk_days_until_full{feed="belt", instance="small"}', values: 9x70 }
+      - { series: 'pickapart_disk_days_until_full{feed="lab", instance="burst"}', values: 2x20 300x50 }
+      - { series: 'pickapart_disk_days_until_full{feed="belt", instance="pruned"}', values: Inf Inf Inf }
+    alert_rule_test:
+      - alertname: PickapartDiskFilling
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: small }
+            exp_annotations: { summary: The stores at small fill their disk in 9 days. }
+
   - name: a lasting backlog is reported although it dips, and a burst is not
     interval: 30s
     input_series:

@@ -15,7 +15,7 @@ from pickapart.config.urls import parse_address
 from pickapart.publishing import open_publishers
 from pickapart.publishing.orders import line_of
 from pickapart.recording.followers import is_tracked, open_followers
-from pickapart.recording.store import Store
+from pickapart.recording.store import Store, read_results
 from pickapart.records.errors import UsageError
 from pickapart.records.picking import PickOrder
 from support.conveyor import PASSWORD, Mosquitto, Robot
@@ -202,6 +202,8 @@ def test_a_killed_recorder_and_late_results_repeat_no_count_and_no_pick(tmp_path
             store.save_state = lambda *_: None  # as when killed
             follower.close()
     assert (picks, counts) == ([["1", "key"], ["2", "nut"]], [[1, None], [1, 1], [1, 1]])
+    records = read_results(tmp_path, kind="counted")
+    assert [(part.track_id, part.model) for record in records for part in record.parts] == [(1, "key"), (2, "nut")]
 
 
 def test_a_stale_pick_is_counted_as_expired_and_its_part_is_ordered_by_the_next_fresh_frame(tmp_path):

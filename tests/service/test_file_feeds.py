@@ -144,7 +144,7 @@ def test_a_full_disk_slows_the_feed_and_says_why(rig, monkeypatch):
         rig.configure(files="window = 5")
         rig.add_files(range(40))
         rig.work(), rig.record()
-    (store,) = opened
+    store = opened[0]
     store.execute("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk
     producer = rig.produce()
     assert "disk is full" in wait_until(lambda: rig.status().problem)

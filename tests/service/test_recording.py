@@ -13,7 +13,8 @@ from msgspec.structs import replace
 
 from pickapart.broker.messages import frame_id
 from pickapart.recording.ordering import Reorderer
-from pickapart.recording.store import STORE_FILE, Store, read_lines, read_result, read_results
+from pickapart.recording.schema import STORE_FILE
+from pickapart.recording.store import Store, read_lines, read_result, read_results
 from pickapart.records.errors import UsageError
 from pickapart.records.fibers import Fiber
 from pickapart.records.result import Result

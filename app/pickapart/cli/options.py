@@ -1,4 +1,4 @@
-"""The arguments and options that `parts` and `fibers` share."""
+"""The arguments and options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,3 +11,7 @@ Csv = Annotated[Path | None, typer.Option(metavar="OUT", help="Write one row an 
 Overlays = Annotated[Path | None, typer.Option(metavar="DIR", help="Save each frame with its objects drawn on it.")]
 PixelSize = Annotated[str | None, typer.Option(metavar="SIZE", help="The size of a pixel, such as 0.2um or '200 nm'.")]
 Jobs = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads to use.", show_default="all cores")]
+Since = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Only frames captured from then on, such as '2027-01-31 14:00'.")
+]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only frames captured before then.")]

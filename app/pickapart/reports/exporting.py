@@ -1,23 +1,46 @@
-"""Stored results to a file, streamed. Each function gives the number of results."""
+"""What is stored, to files, streamed. Each function gives the number of things that it wrote."""
 
 import contextlib
 import sys
+from datetime import datetime
 from pathlib import Path
+
+import msgspec
 
 from pickapart.config.feed import Feed
 from pickapart.config.service import Config
-from pickapart.recording.store import read_lines, read_results
+from pickapart.recording.blocks import ALWAYS, Period
+from pickapart.recording.store import Kind, read_lines, read_recipes, read_results
 from pickapart.records.errors import UsageError
 from pickapart.reports.spreadsheets import CsvWriter
 
 
-def export_jsonl(config: Config, feeds: dict[str, Feed], path: Path) -> int:
+def parse_period(since: str | None, until: str | None) -> Period:
+    """From `--since` and `--until`. A time with no zone is local."""
+    period = Period(_parse_time(since, ALWAYS.since), _parse_time(until, ALWAYS.until))
+    if period.since >= period.until:
+        raise UsageError(f"--since {since} is not before --until {until}")
+    return period
+
+
+def _parse_time(text: str | None, unless_given: float) -> float:
+    try:
+        return unless_given if text is None else datetime.fromisoformat(text.strip()).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise UsageError(
+            f"the time {text!r} must look like 2027-01-31, '2027-01-31 14:00' or 2027-01-31T13:00Z"
+        ) from None
+
+
+def export_jsonl(
+    config: Config, feeds: dict[str, Feed], path: Path, period: Period = ALWAYS, kind: Kind = "results"
+) -> int:
     count = 0
     try:
-        with contextlib.nullcontext(sys.stdout.buffer) if str(path) == "-" else path.open("wb") as out:
+        with contextlib.nullcontext(sys.stdout.buffer) if str(path) == "-" else path.open("wb", 1 << 18) as out:
             for name in feeds:
-                for line in read_lines(config.folder_of(name)):
-                    out.write(f"{line}\n".encode())
+                for line in read_lines(config.folder_of(name), period, kind):
+                    out.write(line + b"\n")
                     count += 1
     except BrokenPipeError:
         raise  # the reader has had enough, which the command line takes quietly
@@ -26,11 +49,27 @@ def export_jsonl(config: Config, feeds: dict[str, Feed], path: Path) -> int:
     return count
 
 
-def export_csv(config: Config, feeds: dict[str, Feed], path: Path) -> int:
+def export_csv(
+    config: Config, feeds: dict[str, Feed], path: Path, period: Period = ALWAYS, kind: Kind = "results"
+) -> int:
     count = 0
     with CsvWriter(path, *sorted({feed.analysis for feed in feeds.values()}, reverse=True)) as out:
         for name in feeds:
-            for result in read_results(config.folder_of(name)):
+            for result in read_results(config.folder_of(name), period, kind):
                 out.write(result)
                 count += 1
     return count
+
+
+def export_recipes(config: Config, feeds: dict[str, Feed], folder: Path) -> int:
+    """A file DIGEST.json for each, with its models and mask in Base64."""
+    digests = set()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for digest, packed in (each for name in feeds for each in read_recipes(config.folder_of(name))):
+            text = msgspec.json.format(msgspec.json.encode(msgspec.msgpack.decode(packed)))
+            (folder / f"{Path(digest).name}.json").write_bytes(text)
+            digests.add(digest)
+    except OSError as error:
+        raise UsageError(f"cannot write {error.filename}: {error.strerror}") from error
+    return len(digests)

@@ -5,7 +5,7 @@ from pickapart.records.status import FeedStatus, Overview
 
 
 def overview_lines(overview: Overview) -> list[str]:
-    """A line a feed, and one for the pools."""
+    """A line a feed, one for the pools, and one for the disk if it is filling."""
     if overview.problem:
         return [overview.problem]
     lines = [f"{name}: {_feed_words(status)}" for name, status in overview.feeds.items()]
@@ -14,7 +14,10 @@ def overview_lines(overview: Overview) -> list[str]:
         for stage, workers in overview.workers.items()
         if workers or overview.depths[stage]
     ]
-    return [*lines, f"workers: {', '.join(pools) or 'none'}"]
+    lines.append(f"workers: {', '.join(pools) or 'none'}")
+    if days := [feed.days_until_full for feed in overview.feeds.values() if feed.days_until_full is not None]:
+        lines.append(f"disk: full in {min(days):,.{1 if min(days) < 10 else 0}f} days at this rate")
+    return lines
 
 
 def totals_words(frames: dict[str, int], detections: dict[str, int], uncounted: dict[str, int]) -> str:

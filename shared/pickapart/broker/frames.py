@@ -55,9 +55,12 @@ def recipes_in_use(server: Server) -> set[str]:
     return {digest.decode() for digest in server.call("HVALS", keys.RECIPES)}
 
 
+def fetch_packed_recipe(server: Server, digest: str) -> bytes | None:
+    return server.call("GET", keys.RECIPE.format(digest))
+
+
 def fetch_recipe(server: Server, digest: str) -> Recipe | None:
-    data = server.call("GET", keys.RECIPE.format(digest))
-    if data is None:
+    if (data := fetch_packed_recipe(server, digest)) is None:
         return None
     if (version := unpack(data, _Versioned).version) > RECIPE_VERSION:
         raise UnfitError(f"the recipe has format {version}, and this pickapart reads {RECIPE_VERSION}: upgrade it")

@@ -26,8 +26,13 @@ def read_overview(server: Server, feeds: Iterable[str]) -> Overview:
     except BrokerError as error:
         return Overview(problem=str(error))
     stages = dict(zip(STAGES, replies, strict=False))
+    statuses = {name: _feed_status(*reply) for name, reply in zip(feeds, replies[len(STAGES) :], strict=True)}
+    growth = sum(each.recorder.growth_bytes_a_day for each in statuses.values() if each.recorder)
+    for name, each in statuses.items():
+        if growth and each.recorder and each.recorder.free_bytes is not None:
+            statuses[name] = msgspec.structs.replace(each, days_until_full=each.recorder.free_bytes / growth)
     return Overview(
-        feeds={name: _feed_status(*reply) for name, reply in zip(feeds, replies[len(STAGES) :], strict=True)},
+        feeds=statuses,
         depths={stage: depth for stage, (depth, _) in stages.items()},
         workers={stage: workers for stage, (_, workers) in stages.items()},
     )

@@ -53,6 +53,8 @@ class Feed(Section, frozen=True, kw_only=True):
     """A stage that spends this long on one frame is taken to hang."""
     reorder_s: Annotated[float, Meta(ge=0, le=3600)] = 0.1
     """How long a live result waits for an earlier one before it is tracked and published."""
+    keep_days: Positive | None = None
+    """In place of the config's own `keep_days`."""
     folder: FolderSettings = FolderSettings()
     """How a folder is watched."""
     camera: CameraSettings = CameraSettings()

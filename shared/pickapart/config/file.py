@@ -29,7 +29,10 @@ def load_config(path: Path) -> Config:
         config,
         redis=os.environ.get(URL_VARIABLE) or config.redis,
         data=path.parent.absolute() / config.data,
-        feeds={name: _settle(name, feed, path) for name, feed in config.feeds.items()},
+        feeds={
+            name: _settle(name, replace(feed, keep_days=feed.keep_days or config.keep_days), path)
+            for name, feed in config.feeds.items()
+        },
     )
 
 

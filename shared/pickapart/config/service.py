@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
-from pickapart.config.feed import Feed
+from pickapart.config.feed import Feed, Positive
 from pickapart.config.page import PageSettings
 from pickapart.config.recipe import Recipe
 from pickapart.config.section import Section
@@ -31,6 +31,8 @@ class Config(Section, frozen=True, kw_only=True):
     """The server's URL. `PICKAPART_REDIS_URL` overrides it. With neither, `run` starts an embedded server."""
     data: Path = Path("pickapart-data")
     """The folder for results and journals."""
+    keep_days: Positive | None = None
+    """Results older than this are deleted. Totals and counted parts stay. Left out, nothing is ever deleted."""
     host: str = "127.0.0.1"
     """The address that `/metrics` and the live page listen on."""
     port: Annotated[int, Meta(ge=0, le=65535)] = 8750

@@ -27,6 +27,10 @@ class RecorderStatus(msgspec.Struct, frozen=True, kw_only=True):
     """Frames stored a second, of late."""
     last_frame_at: float | None = None
     """When this recorder last stored a result, in seconds since 1970."""
+    free_bytes: int | None = None
+    """On the store's disk."""
+    growth_bytes_a_day: float = 0
+    """Of the store, at the last day's rate. 0 if `keep_days` will keep it within the disk."""
     problem: str | None = None
 
 
@@ -38,6 +42,8 @@ class FeedStatus(msgspec.Struct, frozen=True, kw_only=True):
     in_flight_bytes: int
     warning: str | None = None
     """What needs mending though frames may flow, such as a worker that cannot do its work."""
+    days_until_full: float | None = None
+    """Of the disk, if the stores of all these feeds share it. None if they are not growing."""
 
     @property
     def problem(self) -> str | None:

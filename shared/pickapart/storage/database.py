@@ -5,9 +5,15 @@ from pathlib import Path
 
 from pickapart.records.errors import UsageError
 
+LOG_BYTES = 4_000_000
+"""The write-ahead log's usual size. It is cut back to this after a large transaction."""
+
 
 def open_database(path: Path, version: int, schema: str | None) -> sqlite3.Connection:
-    """With a schema, for writing, and made if need be; without one, for reading. Callers serialise their threads."""
+    """With a schema, for writing; without one, for reading. Callers serialise their threads.
+
+    The schema makes a new file and upgrades an older one, in one transaction. So it must only add what is missing.
+    """
     try:
         if schema:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -18,8 +24,10 @@ def open_database(path: Path, version: int, schema: str | None) -> sqlite3.Conne
             database.close()
             raise UsageError(f"{path} is from a newer pickapart: its format is {found}, and this one reads {version}")
         if schema:
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-        if schema and not found:
+            shrinking = "" if found else "PRAGMA auto_vacuum = INCREMENTAL;"
+            database.executescript(f"{shrinking} PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            database.execute(f"PRAGMA journal_size_limit = {LOG_BYTES}")
+        if schema and found < version:
             database.executescript(f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {version}; COMMIT")
     except (OSError, sqlite3.Error) as error:
         raise UsageError(f"cannot open {path}: {getattr(error, 'strerror', error)}") from error

@@ -1,5 +1,6 @@
 """The metrics. Results carry their timings and Redis holds the queues, so the recorder can export them all."""
 
+import math
 from collections.abc import Callable, Collection, Iterator
 from typing import get_args
 
@@ -109,7 +110,7 @@ class _RedisCollector(Collector):
 
 
 _BY_FEED: tuple[
-    tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, Callable[[FeedStatus], int | None]], ...
+    tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, Callable[[FeedStatus], float | None]], ...
 ] = (
     (GaugeMetricFamily, "frames_in_flight", "Frames sent and not yet stored.", lambda feed: feed.in_flight),
     (GaugeMetricFamily, "in_flight_bytes", "Their pixels.", lambda feed: feed.in_flight_bytes),
@@ -121,6 +122,12 @@ _BY_FEED: tuple[
         lambda feed: bool(feed.problem),
     ),
     (GaugeMetricFamily, "feed_warning", "Whether its set-up needs mending.", lambda feed: bool(feed.warning)),
+    (
+        GaugeMetricFamily,
+        "disk_days_until_full",
+        "Days until the stores fill their disk, at the last day's rate.",
+        lambda feed: math.inf if feed.days_until_full is None else feed.days_until_full,
+    ),
     (
         CounterMetricFamily,
         "source_reconnects",

@@ -55,6 +55,7 @@ class PickFollower(Follower):
         """The tracks whose picks have been counted as expired, and wait for a fresh frame."""
         self._expired_until = 0.0
         self._is_saved = True
+        self._unsaved: list[Result] = []
         self._report()
         if is_tracked:
             for model, count in (dict.fromkeys(_model_names(feed), 0) | self._tracker.state.counts).items():
@@ -74,10 +75,11 @@ class PickFollower(Follower):
         deadline = time.monotonic() + self._expire_s - (0 if self._is_recording else max(age_s, 0))
         timed = [(seen, deadline - max((result.captured_at - seen.captured_at).total_seconds(), 0)) for seen in due]
         timed = self._without_stale(timed) if self._publishers else []
+        self._unsaved += [_record_of(seen, result) for seen in counted]
         if counted or timed or self._tracker.state.last_id != last_id:
             self._save()
-        for model in counted:
-            self._metrics.counted.labels(self._name, model).inc()
+        for seen in counted:
+            self._metrics.counted.labels(self._name, seen.part.model).inc()
         for publisher in self._publishers:
             for seen, until in timed:
                 publisher.send(order_for(seen.part, self._name, seen.sequence, seen.captured_at, velocity), until)
@@ -137,8 +139,15 @@ class PickFollower(Follower):
         return [Sighting(part, result.sequence, result.captured_at) for part in numbered]
 
     def _save(self) -> None:
-        self._store.save_state(STATE_NAME, encode_state(self._tracker.state))
-        self._is_saved = True
+        self._store.save_state(STATE_NAME, encode_state(self._tracker.state), self._unsaved)
+        self._is_saved, self._unsaved = True, []
+
+
+def _record_of(seen: Sighting, result: Result) -> Result:
+    """A counted part, as the result of the frame that last showed it."""
+    page = max(result.page - (result.sequence - seen.sequence), 0)
+    alone = replace(result, parts=[seen.part], unknown=None, timings_ms={})
+    return replace(alone, page=page, sequence=seen.sequence, captured_at=seen.captured_at)
 
 
 def _model_names(feed: Feed) -> list[str]:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pickapart.broker.connection import BrokerError, Server
-from pickapart.broker.frames import fetch_pixels
+from pickapart.broker.frames import fetch_packed_recipe, fetch_pixels
 from pickapart.broker.inbox import Inbox
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Delivery, describe, id_of
@@ -24,7 +24,9 @@ from pickapart.recording.hooks import Faults, Follower, Observer
 from pickapart.recording.metrics import Metrics
 from pickapart.recording.ordering import Reorderer
 from pickapart.recording.store import Store
+from pickapart.recording.upkeep import Upkeep
 from pickapart.records.status import RecorderStatus
+from pickapart.records.wire import pack
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +55,8 @@ class Recorder:
         self._metrics, self._observers = metrics, observers
         self._inbox, self._store, self._order = Inbox(server, name), Store(folder), Reorderer()
         self._followers: list[Follower] | None = None
-        """None while standing by."""
+        """None while standing by, as is the next."""
+        self._upkeep: Upkeep | None = None
         self._in_flight: list[str] = []
         self._trouble, self._standby = Trouble(f"recorder of {name}"), Trouble(f"recorder of {name}")
         self._hooks = Faults(f"recorder of {name}")
@@ -70,8 +73,9 @@ class Recorder:
 
     @property
     def problem(self) -> str | None:
-        followers = (follower.problem for follower in self._followers or ())
-        return self._trouble.problem or self._hooks.problem or next(filter(None, followers), None)
+        upkeep = self._upkeep
+        problems = self._trouble.problem, self._hooks.problem, *(each.problem for each in self._followers or ())
+        return next(filter(None, problems), upkeep.trouble.problem if upkeep else None)
 
     def record(self, stop: threading.Event) -> None:
         """Until `stop` is set. Outlasts any failure of Redis or the disk: what is not stored is not acknowledged."""
@@ -107,6 +111,7 @@ class Recorder:
         self._standby.note(None)
         if self._followers is None:
             self._followers = open_followers(self._name, self._feed, self._store, self._metrics.registry)
+            self._upkeep = Upkeep(self._store.folder, self._feed.keep_days, f"recorder of {self._name}")
         self._audit()
 
     def _audit(self) -> None:
@@ -130,6 +135,9 @@ class Recorder:
             self._in_flight = self._inbox.acknowledge(entries, deliveries)
 
     def _keep(self, deliveries: list[Delivery]) -> None:
+        for digest in {each.result.made_by.recipe for each in deliveries if each.result.made_by}:
+            if not self._store.has_recipe(digest):
+                self._keep_recipe(digest, self._recipe)
         added = self._store.add([(each.key, each.result) for each in deliveries])
         new = [each for each, is_new in zip(deliveries, added, strict=True) if is_new]
         if new:
@@ -144,6 +152,10 @@ class Recorder:
             for observer in self._observers:
                 with self._hooks.guard("the page"):
                     observer(result, functools.partial(fetch_pixels, self._server, id_of(result)))
+
+    def _keep_recipe(self, digest: str, own: Recipe) -> None:
+        if packed := fetch_packed_recipe(self._server, digest) or (digest == own.digest() and pack(own)):
+            self._store.add_recipe(digest, packed)
 
     def _pass_on(self, now: float) -> None:
         results = []
@@ -162,7 +174,9 @@ class Recorder:
         for follower in self._followers or ():
             with self._hooks.guard("tending the pick outputs"):
                 follower.close()
-        self._followers = None
+        if self._upkeep:
+            self._upkeep.close()
+        self._followers = self._upkeep = None
 
     def _status(self) -> RecorderStatus:
         frames, detections, uncounted = self._store.totals()
@@ -175,5 +189,7 @@ class Recorder:
             uncounted=uncounted,
             rate=(count - before) / (now - then),
             last_frame_at=self._last_frame_at,
+            free_bytes=self._upkeep.free_bytes if self._upkeep else None,
+            growth_bytes_a_day=self._upkeep.growth_bytes_a_day if self._upkeep else 0,
             problem=self.problem,
         )

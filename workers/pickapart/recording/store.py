@@ -1,31 +1,27 @@
-"""One feed's results, in one SQLite file."""
+"""One feed's results, in one SQLite file. `folder` is always `Config.folder_of(feed)`."""
 
 import sqlite3
+import time
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
+from pickapart.recording import blocks
+from pickapart.recording.blocks import ALWAYS, PAGE_ROWS, Period, Row, transaction
+from pickapart.recording.schema import open_for_reading, open_for_writing
 from pickapart.records.result import Result
-from pickapart.storage.database import open_database
 
-STORE_VERSION = 1
-STORE_FILE = "results.sqlite"
-PAGE_ROWS = 200
-"""A reader takes this many rows at a time, so that it never holds the write-ahead log back."""
+Kind = Literal["results", "superseded", "counted"]
+"""Each frame's result; those that `redo` has replaced; or one for each tracked part, with that part alone in it."""
 
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS results (
-    run TEXT NOT NULL, sequence INTEGER NOT NULL, key TEXT, result TEXT NOT NULL, UNIQUE (run, sequence));
-CREATE UNIQUE INDEX IF NOT EXISTS file_keys ON results (key) WHERE key IS NOT NULL;
-CREATE TABLE IF NOT EXISTS totals (kind TEXT, name TEXT, count INTEGER NOT NULL, PRIMARY KEY (kind, name));
-CREATE TABLE IF NOT EXISTS live_runs (run TEXT PRIMARY KEY, settled INTEGER NOT NULL, known INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS state (name TEXT PRIMARY KEY, value BLOB NOT NULL)
-"""
 _NOTE_RUN = "INSERT INTO live_runs VALUES (?,0,?) ON CONFLICT DO UPDATE SET known = max(known, excluded.known)"
+_ADD_TO_TOTAL = "INSERT INTO totals VALUES (?,?,?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
+_decode = msgspec.json.Decoder(Result).decode
 
 
 class Totals(NamedTuple):
@@ -43,11 +39,13 @@ def detections_of(result: Result) -> list[tuple[str, float]]:
 
 
 class Store:
-    """A frame has one row. A second result with its id, or with its file's key, is ignored."""
+    """A frame has one result. A second with its id, or with its file's key, is ignored."""
 
     def __init__(self, folder: Path) -> None:
-        self._database = open_database(folder / STORE_FILE, STORE_VERSION, _SCHEMA)
+        self.folder = folder
+        self._database = open_for_writing(folder)
         self._synced = False
+        self._recipes = {digest for (digest,) in self._database.execute("SELECT digest FROM recipes")}
 
     def close(self) -> None:
         self._database.close()
@@ -59,25 +57,38 @@ class Store:
             self._database.execute("PRAGMA synchronous = FULL")
             self._synced = True
         counts: Counter[tuple[str, str]] = Counter()
-        new = []
-        with self._database:
-            for key, result in results:
-                row = result.run, result.sequence, key, msgspec.json.encode(result).decode()
-                new.append(self._database.execute("INSERT OR IGNORE INTO results VALUES (?,?,?,?)", row).rowcount > 0)
-                if new[-1]:
-                    counts["frames", result.status] += 1
-                    if result.no_count:
-                        counts["uncounted", result.no_count] += 1
-                    counts.update(("detections", model) for model, _ in detections_of(result))
-            self._database.executemany(
-                "INSERT INTO totals VALUES (?,?,?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-                [(*label, count) for label, count in counts.items()],
-            )
+        with transaction(self._database):
+            new = [self._insert(key, result, counts) for key, result in results]
+            self._add_to_totals(counts)
             self._database.executemany(_NOTE_RUN, [(each.run, each.sequence + 1) for key, each in results if not key])
         return new
 
+    def supersede(self, result: Result) -> None:
+        """Put it in the place of the result with its id, which is kept apart. The totals follow."""
+        with transaction(self._database):
+            blocks.unpack(self._database, result.run, result.sequence)
+            if (row := blocks.find(self._database, result.run, result.sequence)) is None:
+                return  # pruned meanwhile
+            old = _decode(row.line)
+            kept = old.captured_at.timestamp(), time.time(), zlib.compress(row.line)
+            self._database.execute("INSERT INTO superseded VALUES (?,?,?)", kept)
+            query = "UPDATE results SET result = ? WHERE run = ? AND sequence = ?"
+            self._database.execute(query, (msgspec.json.encode(result).decode(), *row[:2]))
+            counts = Counter(_labels_of(result))
+            # Version 1, which had no `made_by`, kept no total of uncounted fields.
+            counts.subtract(label for label in _labels_of(old) if old.made_by or label[0] != "uncounted")
+            self._add_to_totals(counts)
+
     def totals(self) -> Totals:
         return _totals(self._database)
+
+    def has_recipe(self, digest: str) -> bool:
+        return digest in self._recipes
+
+    def add_recipe(self, digest: str, packed: bytes) -> None:
+        with self._database:
+            self._database.execute("INSERT OR IGNORE INTO recipes VALUES (?,?)", (digest, packed))
+        self._recipes.add(digest)
 
     def note_live_runs(self, counts: dict[str, int]) -> None:
         """Each of these runs has numbered at least so many frames."""
@@ -97,7 +108,7 @@ class Store:
     def settle(self, run: str, count: int) -> None:
         """The first `count` frames of a live run are all stored."""
         with self._database:
-            self._database.execute("UPDATE live_runs SET settled = ? WHERE run = ?", (count, run))
+            self._database.execute("UPDATE live_runs SET settled = max(settled, ?) WHERE run = ?", (count, run))
 
     def settled(self, run: str) -> int:
         return self._database.execute(
@@ -105,63 +116,85 @@ class Store:
         ).fetchone()[0]
 
     def last_before(self, run: str, sequence: int) -> Result | None:
-        query = "SELECT result FROM results WHERE run = ? AND sequence < ? ORDER BY sequence DESC LIMIT 1"
-        return _decode(self._database.execute(query, (run, sequence)).fetchone())
+        """Of a live frame that is not settled."""
+        with transaction(self._database, "DEFERRED"):
+            query = "SELECT coalesce(max(sequence), ?) FROM results WHERE run = ? AND sequence < ?"
+            (before,) = self._database.execute(query, (self.settled(run) - 1, run, sequence)).fetchone()
+            return _result_in(blocks.find(self._database, run, before))
 
-    def save_state(self, name: str, value: bytes) -> None:
-        """For a follower, whose own format should carry a version."""
+    def save_state(self, name: str, value: bytes, counted: Sequence[Result] = ()) -> None:
+        """For a follower, whose own format should carry a version. The parts that it has counted go with it."""
+        rows = [(each.captured_at.timestamp(), zlib.compress(msgspec.json.encode(each))) for each in counted]
         with self._database:
             self._database.execute("INSERT OR REPLACE INTO state VALUES (?,?)", (name, value))
+            self._database.executemany("INSERT INTO counted VALUES (?,?)", rows)
 
     def load_state(self, name: str) -> bytes | None:
         row = self._database.execute("SELECT value FROM state WHERE name = ?", (name,)).fetchone()
         return row and row[0]
 
+    def _insert(self, key: str | None, result: Result, counts: Counter[tuple[str, str]]) -> bool:
+        if blocks.is_packed(self._database, result.run, result.sequence, key):
+            return False
+        row = result.run, result.sequence, key, msgspec.json.encode(result).decode()
+        if is_new := self._database.execute("INSERT OR IGNORE INTO results VALUES (?,?,?,?)", row).rowcount > 0:
+            counts.update(_labels_of(result) + [("files", "")] * bool(key))
+        return is_new
 
-def read_lines(folder: Path) -> Iterator[str]:
-    """The JSON of the results stored so far, in frame order and flat memory. A recorder may be writing."""
-    with closing(_open_for_reading(folder)) as database:
-        (newest,) = database.execute("SELECT max(rowid) FROM results").fetchone()
-        query = """SELECT run, sequence, result FROM results
-            WHERE (run, sequence) > (?, ?) AND +rowid <= ? ORDER BY run, sequence LIMIT ?"""
-        after = "", 0
-        while rows := database.execute(query, (*after, newest, PAGE_ROWS)).fetchall():
-            yield from (line for _, _, line in rows)
+    def _add_to_totals(self, counts: Counter[tuple[str, str]]) -> None:
+        self._database.executemany(_ADD_TO_TOTAL, [(*label, count) for label, count in counts.items() if count])
+
+
+def read_rows(folder: Path) -> Iterator[Row]:
+    """What is stored so far, in frame order and flat memory. A recorder may be writing."""
+    with closing(open_for_reading(folder)) as database:
+        yield from blocks.rows_of(database)
+
+
+def read_lines(folder: Path, period: Period = ALWAYS, kind: Kind = "results") -> Iterator[bytes]:
+    """As `read_rows`, the JSON alone. The other kinds come in the order of capture."""
+    with closing(open_for_reading(folder)) as database:
+        if kind == "results":
+            yield from (row.line for row in blocks.rows_of(database, period))
+            return
+        query = f"""SELECT captured, rowid, data FROM {kind} WHERE captured >= ?1 AND (captured > ?1 OR rowid > ?2)
+            AND captured < ?3 ORDER BY captured, rowid LIMIT {PAGE_ROWS}"""
+        after = period.since, -1
+        while rows := database.execute(query, (*after, period.until)).fetchall():
+            yield from (zlib.decompress(data) for _, _, data in rows)
             after = rows[-1][:2]
 
 
-def read_results(folder: Path) -> Iterator[Result]:
-    """As `read_lines`, decoded. `folder` is `Config.folder_of(feed)`."""
-    return map(msgspec.json.Decoder(Result).decode, read_lines(folder))
+def read_results(folder: Path, period: Period = ALWAYS, kind: Kind = "results") -> Iterator[Result]:
+    return map(_decode, read_lines(folder, period, kind))
 
 
 def read_result(folder: Path, run: str, sequence: int) -> Result | None:
-    with closing(_open_for_reading(folder)) as database:
-        query = "SELECT result FROM results WHERE run = ? AND sequence = ?"
-        return _decode(database.execute(query, (run, sequence)).fetchone())
+    with closing(open_for_reading(folder)) as database, transaction(database, "DEFERRED"):
+        return _result_in(blocks.find(database, run, sequence))
 
 
 def read_totals(folder: Path) -> Totals:
-    with closing(_open_for_reading(folder)) as database:
+    with closing(open_for_reading(folder)) as database:
         return _totals(database)
 
 
-def _open_for_reading(folder: Path) -> sqlite3.Connection:
-    """A store that is not there, or is only now being made, reads as an empty one."""
-    if (folder / STORE_FILE).exists():
-        database = open_database(folder / STORE_FILE, STORE_VERSION, None)
-        if database.execute("PRAGMA user_version").fetchone()[0]:
-            return database
-        database.close()
-    database = sqlite3.connect(":memory:")
-    database.executescript(_SCHEMA)
-    return database
+def read_recipes(folder: Path) -> Iterator[tuple[str, bytes]]:
+    """Each digest, with its recipe as it was packed."""
+    with closing(open_for_reading(folder)) as database:
+        yield from database.execute("SELECT digest, recipe FROM recipes")
+
+
+def _labels_of(result: Result) -> list[tuple[str, str]]:
+    """The totals that it adds to."""
+    labels = [("frames", result.status), *(("detections", model) for model, _ in detections_of(result))]
+    return labels + ([("uncounted", result.no_count)] if result.no_count else [])
 
 
 def _totals(database: sqlite3.Connection) -> Totals:
-    query = "SELECT name, count FROM totals WHERE kind = ?"
+    query = "SELECT name, count FROM totals WHERE kind = ? AND count"
     return Totals(*(dict(database.execute(query, (kind,))) for kind in Totals._fields))
 
 
-def _decode(row: tuple[str] | None) -> Result | None:
-    return msgspec.json.decode(row[0], type=Result) if row else None
+def _result_in(row: Row | None) -> Result | None:
+    return _decode(row.line) if row else None

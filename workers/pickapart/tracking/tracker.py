@@ -60,8 +60,8 @@ class TrackerState(msgspec.Struct):
 class Update(NamedTuple):
     parts: list[Part]
     """The frame's, with their ids."""
-    counted: list[str]
-    """The models of the parts that were counted just now."""
+    counted: list[Sighting]
+    """The parts that were counted just now."""
     due: list[Sighting]
     """The parts whose picks are to be ordered now, best first."""
 
@@ -167,7 +167,7 @@ class Tracker:
         track.place, track.travel, track.last, track.unseen_s = place - travel, travel, sighting, 0.0
         return track
 
-    def _settle(self, middle: complex, field_px: float, time: float) -> tuple[list[str], list[Sighting]]:
+    def _settle(self, middle: complex, field_px: float, time: float) -> tuple[list[Sighting], list[Sighting]]:
         """Count a proven part once all of it shows, and order its pick once it is ready, or both at mid-field."""
         state, motion = self.state, self.state.motion
         counted, due, kept = [], [], []
@@ -185,7 +185,7 @@ class Tracker:
             if not track.counted and (is_past or pick is None or pick.in_view):
                 track.counted = True
                 state.counts[part.model] = state.counts.get(part.model, 0) + 1
-                counted.append(part.model)
+                counted.append(track.last)
             if is_past or pick is None or pick.ready:
                 track.ordered = True
                 due.append(track.last)

@@ -1,3 +1,8 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from pickapart.cli import options, service_options
 
 PANEL = service_options.PANEL
@@ -8,20 +13,32 @@ def command(
     jsonl: options.Jsonl = None,
     csv: options.Csv = None,
     feeds: service_options.Feeds = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    counted: Annotated[bool, typer.Option("--counted", help="Write each tracked part once, not each frame.")] = False,
+    superseded: Annotated[bool, typer.Option("--superseded", help="Write the results that `redo` replaced.")] = False,
+    recipes: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each recipe as DIGEST.json.")] = None,
 ) -> None:
-    """Write out every stored result, feed by feed in frame order. The service may be running."""
+    """Write out the stored results, feed by feed in frame order. The service may be running."""
     import sys
 
     from pickapart.cli.targets import check_targets, spare_config
     from pickapart.config.file import load_config
+    from pickapart.recording.store import Kind
     from pickapart.records.errors import UsageError
-    from pickapart.reports.exporting import export_csv, export_jsonl
+    from pickapart.reports.exporting import export_csv, export_jsonl, export_recipes, parse_period
 
-    if not (jsonl or csv):
+    if not (jsonl or csv or recipes):
         raise UsageError("say where to write: --jsonl OUT, --csv OUT or both")
-    settings = load_config(config)
+    if counted and superseded:
+        raise UsageError("give --counted or --superseded, not both")
+    kind: Kind = "counted" if counted else "superseded" if superseded else "results"
+    settings, period = load_config(config), parse_period(since, until)
+    chosen = settings.select(feeds)
     check_targets(jsonl, csv)
-    spare_config(config, settings.data, jsonl, csv)
+    spare_config(config, settings.data, jsonl, csv, recipes)
     for path, export in ((jsonl, export_jsonl), (csv, export_csv)):
         if path:
-            print(f"Results written to {path}: {export(settings, settings.select(feeds), path):,}", file=sys.stderr)
+            print(f"Results written to {path}: {export(settings, chosen, path, period, kind):,}", file=sys.stderr)
+    if recipes:
+        print(f"Recipes written to {recipes}: {export_recipes(settings, chosen, recipes):,}", file=sys.stderr)

@@ -9,6 +9,7 @@ import msgspec
 from pickapart.config.file import load_config
 from pickapart.counting.fields import is_from_file
 from pickapart.images.metadata.claims import Claim, weigh
+from pickapart.recording.blocks import ALWAYS, Period
 from pickapart.recording.store import read_results
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Frame
@@ -16,20 +17,26 @@ from pickapart.records.result import RESULT_VERSION, Result
 from pickapart.reports.lab.pictures import reread
 
 
-def load_results(path: Path, feed: str | None, pixel_size_um: float | None) -> tuple[Iterator[Result], dict[str, str]]:
+def load_results(
+    path: Path, feed: str | None, pixel_size_um: float | None, period: Period = ALWAYS
+) -> tuple[Iterator[Result], dict[str, str]]:
     """From a config's fiber feed or a .jsonl file, with where they came from. Raises UsageError."""
     if path.is_dir():
         raise UsageError(f"{path} is a folder: for pictures, use `pickapart fibers {path} --report report.html`")
     stored: Iterable[Result]
     if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
-        stored = (result for result in _read_jsonl(path) if feed in (None, result.feed))
+        stored = (
+            each
+            for each in _read_jsonl(path)
+            if feed in (None, each.feed) and period.holds(each.captured_at.timestamp())
+        )
         settings = {"Results": path.name}
     else:
         config = load_config(path)
         names = [name for name, each in config.select([feed] if feed else None).items() if each.analysis == "fibers"]
         if len(names) != 1:
             raise UsageError(f"choose one with --feed: {', '.join(names)}" if names else "a report needs a fibers feed")
-        stored = read_results(config.folder_of(names[0]))
+        stored = read_results(config.folder_of(names[0]), period)
         settings = {"Feed": names[0]}
     return _rescale(stored, pixel_size_um), settings
 
