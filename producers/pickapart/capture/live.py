@@ -5,6 +5,7 @@ import time
 
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
+from pickapart.broker.messages import Task
 from pickapart.capture.sender import Sender
 from pickapart.capture.source import Source
 from pickapart.config.feed import Feed
@@ -31,6 +32,8 @@ class LiveSender(Sender):
         """The frame counts of runs that stopped while Redis was away. Each is reported until it is all stored."""
         self._count = self._settled = 0
         self._dropped_at = 0.0
+        self._numbering = threading.Lock()
+        """Held from when a frame takes its id until it is sent or given up."""
 
     def unsettled_runs(self) -> dict[str, int]:
         return self.earlier_runs | ({} if self._all_stored() else {self.run: self._count})
@@ -39,7 +42,10 @@ class LiveSender(Sender):
         """Whether the frame went in flight. Either way it gets a result. Call from one thread."""
         if self.displaced and self._stop is None:
             raise UsageError(f"another producer has taken over the feed {self.name}")
-        task = self._task(picture.frame, self.run, self._count)
+        with self._numbering:
+            return self._send(self._task(picture.frame, self.run, self._count), picture)
+
+    def _send(self, task: Task, picture: Picture) -> bool:
         # While Redis is out of reach a frame is given up at once: waiting would hold the camera up.
         cause = self._trouble.problem
         try:
@@ -53,6 +59,11 @@ class LiveSender(Sender):
             self._dropped_at = time.monotonic()
             self._holdup.note(f"dropping frames: {cause}")
         return not cause
+
+    def _begin_run(self, run: str) -> None:
+        with self._numbering:
+            self.earlier_runs |= {self.run: self._count} if self._count else {}
+            self.run, self._count, self._settled = run, 0, 0
 
     def _tend(self, beat: bool) -> None:
         if beat:

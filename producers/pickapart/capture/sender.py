@@ -10,7 +10,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from pickapart.broker.connection import BrokerError, Server
-from pickapart.broker.leases import BEAT_S, LEASE_S
+from pickapart.broker.leases import BEAT_S, LEASE_S, note_run
 from pickapart.broker.messages import Task, new_run
 from pickapart.broker.outbox import Outbox
 from pickapart.capture.source import Source
@@ -39,6 +39,8 @@ class Sender(ABC):
         self, server: Server, name: str, feed: Feed, stop: threading.Event | None = None, source: Source | None = None
     ) -> None:
         self.name, self.feed, self.run = name, feed, new_run()
+        """It changes if a run turns up whose name sorts later, as after the clock was set back."""
+        self._server = server
         self.halt = threading.Event()
         """Set when no more frames are wanted: `stop` is set, or another producer has taken the feed."""
         self.displaced = False
@@ -99,7 +101,14 @@ class Sender(ABC):
             reconnects=self._source.reconnects,
             resubmitted=self._resubmitted,
         )
-        return self._outbox.lease.renew(status)
+        if not self._outbox.lease.renew(status):
+            return False
+        while (newest := note_run(self._server, self.name, self.run)) > self.run:
+            self._begin_run(new_run(after=newest))
+        return True
+
+    def _begin_run(self, run: str) -> None:
+        self.run = run
 
     def _take_lease(self) -> None:
         deadline = time.monotonic() + LEASE_S + BEAT_S  # a killed producer's lease has run out by then

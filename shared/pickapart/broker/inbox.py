@@ -6,7 +6,7 @@ import msgspec
 
 from pickapart.broker import keys, rq_layout
 from pickapart.broker.connection import Server
-from pickapart.broker.leases import Lease
+from pickapart.broker.leases import LEASE_S, Lease
 from pickapart.broker.messages import NOT_OURS, Delivery, Task, id_of, task_in
 from pickapart.broker.scripts import Script
 from pickapart.broker.warnings import warning
@@ -33,10 +33,10 @@ return table.concat(redis.call('HKEYS', FLIGHT(feed)), ' ')
 """,
 )
 _AUDIT = Script(
-    "feed",
+    "feed, lease_s",
     """
 local now, stuck = clock(), {}
-for _, stage in ipairs({'segmentation', 'matching', 'fibers'}) do rq.sweep(stage, now) end
+for _, stage in ipairs({'segmentation', 'matching', 'fibers'}) do rq.sweep(stage, now, lease_s) end
 local flight, placed, done, bytes = redis.call('HGETALL', FLIGHT(feed)), {}, {}, 0
 for i = 1, #flight, 2 do
   local id, stage = flight[i], flight[i + 1]
@@ -131,7 +131,7 @@ class Inbox:
 
         A job that is in no queue and has no lease is queued again, and a frame whose job or result is gone is freed.
         """
-        stuck, flight, marks = self._server.call(*_AUDIT(self._name))
+        stuck, flight, marks = self._server.call(*_AUDIT(self._name, LEASE_S))
         given_up = []
         for identity, stage, data, cause in stuck:
             try:

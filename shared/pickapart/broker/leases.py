@@ -17,12 +17,30 @@ BEAT_S = 0.5
 _RENEW = Script(
     "key, owner, status, ttl_ms",
     """
-if (redis.call('HGET', key, 'owner') or owner) ~= owner then return {0, redis.call('TIME')} end
+if (redis.call('HGET', key, 'owner') or owner) ~= owner then
+  redis.call('PEXPIRE', key, ttl_ms, 'LT')  -- or a dead holder's would last as long as Redis's clock has gone back
+  return {0, redis.call('TIME')}
+end
 redis.call('HSET', key, 'owner', owner, 'status', status)
 return {redis.call('PEXPIRE', key, ttl_ms), redis.call('TIME')}
 """,
 )
 _RELEASE = Script("key, owner", "if redis.call('HGET', key, 'owner') == owner then redis.call('DEL', key) end")
+
+_NOTE_RUN = Script(
+    "feed, run",
+    """
+local newest = redis.call('GET', NEWEST_RUN(feed)) or ''
+if run <= newest or not string.match(run, '^%d+T%d+%-%x+$') then return newest end
+redis.call('SET', NEWEST_RUN(feed), run)
+return run
+""",
+)
+
+
+def note_run(server: Server, feed: str, run: str) -> str:
+    """Gives the greatest name that is known. Frames are ordered by their runs' names, so a producer's must be it."""
+    return server.call(*_NOTE_RUN(feed, run)).decode()
 
 
 class Lease:

@@ -1,7 +1,8 @@
 """What travels in a job and in the inbox, and the serializer that rq is given."""
 
+import contextlib
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, cast
 
 import msgspec
@@ -18,6 +19,7 @@ StageFunction = Literal[
 ]
 NOT_OURS = "not one of pickapart's stages"
 """Why a worker, of any version, refuses a job that it cannot decode."""
+RUN_TIME = "%Y%m%dT%H%M%S%f"
 
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
@@ -89,9 +91,13 @@ def sender_of(data: bytes) -> tuple[str, str] | None:
         return None
 
 
-def new_run() -> str:
-    """A name for one start of a producer. Names sort by time."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"[:-3] + f"-{secrets.token_hex(3)}"
+def new_run(after: str = "") -> str:
+    """A name for one start of a producer: the time, or whatever it takes to sort after another run's name."""
+    moment = datetime.now(UTC)
+    with contextlib.suppress(ValueError):
+        earlier = datetime.strptime(after.partition("-")[0], RUN_TIME).replace(tzinfo=UTC)
+        moment = max(moment, earlier + timedelta(milliseconds=1))
+    return f"{moment:{RUN_TIME}}"[:-3] + f"-{secrets.token_hex(3)}"
 
 
 def frame_id(run: str | None, sequence: int) -> str:

@@ -66,7 +66,7 @@ _BEAT = Script(
     f"""
 rq.renew(job, stage, worker, clock() + {LEASE_S})
 rq.register(worker, stage, {int(LEASE_S * 1e3)}, {{unpack(ARGV, 4)}})
-rq.sweep(stage, clock())
+rq.sweep(stage, clock(), {LEASE_S})
 """,
 )
 _LEAVE = Script("worker, stage", "rq.unregister(RQ_WORKER(worker), stage)")

@@ -82,7 +82,13 @@ function rq.requeue(job, queue)
 end
 
 -- rq's own cleanup takes a lock, which a killed worker would leave for minutes. A script needs none.
-function rq.sweep(queue, now)
+function rq.sweep(queue, now, lease_s)
+  -- The clock has gone back if one of our own workers has a lease that ends later than a new one would.
+  for _, lease in ipairs(redis.call('ZRANGEBYSCORE', RQ_STARTED(queue), now + 2 * lease_s, '+inf')) do
+    if string.find(lease, ':' .. queue .. '-', 1, true) then
+      redis.call('ZADD', RQ_STARTED(queue), now + lease_s, lease)
+    end
+  end
   for _, lease in ipairs(redis.call('ZRANGEBYSCORE', RQ_STARTED(queue), 0, now)) do
     redis.call('ZREM', RQ_STARTED(queue), lease)
     rq.retry(string.match(lease, '^[^:]*'), queue, 'its worker died or hung', now)

@@ -13,7 +13,7 @@ from pathlib import Path
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.frames import fetch_packed_recipe, fetch_pixels
 from pickapart.broker.inbox import Inbox
-from pickapart.broker.leases import BEAT_S
+from pickapart.broker.leases import BEAT_S, note_run
 from pickapart.broker.messages import Delivery, describe, id_of
 from pickapart.config.feed import Feed
 from pickapart.config.recipe import Recipe
@@ -104,6 +104,7 @@ class Recorder:
         for follower in self._followers or ():
             with self._hooks.guard("tending the pick outputs"):
                 follower.tick()
+        note_run(self._server, self._name, self._store.newest_run())
         if not self._inbox.lease.renew(self._status()):
             self._stand_down()
             self._standby.note("another recorder serves the feed; standing by")

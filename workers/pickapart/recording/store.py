@@ -82,6 +82,9 @@ class Store:
     def totals(self) -> Totals:
         return _totals(self._database)
 
+    def newest_run(self) -> str:
+        return blocks.newest(self._database)[0]
+
     def has_recipe(self, digest: str) -> bool:
         return digest in self._recipes
 
