@@ -1,7 +1,6 @@
 import pytest
 
 from pickapart.broker.frames import latest_pixels
-from pickapart.capture.live import LiveSender
 from pickapart.capture.producer import produce
 from pickapart.records.errors import UsageError
 from support.rig import numbers_in
@@ -90,7 +89,7 @@ def test_a_flooded_feed_and_a_light_one_take_turns(rig):
 
 def test_a_second_program_cannot_push_into_a_feed_that_is_served(rig, monkeypatch):
     monkeypatch.setattr("pickapart.capture.sender.LEASE_S", 0)
-    second = LiveSender(rig.server, "camera", rig.config.feeds["camera"])
+    second = rig.camera()
     with rig.camera(), pytest.raises(UsageError, match="another producer serves the feed camera"), second:
         pass
 

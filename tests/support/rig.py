@@ -91,7 +91,7 @@ class Rig(contextlib.ExitStack):
         return self.in_thread(lambda stop: produce(self.server, "files", feed, open_source(feed), folder, stop, once))
 
     def camera(self):
-        return LiveSender(self.server, "camera", self.config.feeds["camera"])
+        return LiveSender(self.server, "camera", self.config.feeds["camera"], self.config.folder_of("camera"))
 
     def overview(self):
         return read_overview(self.server, self.config.feeds)

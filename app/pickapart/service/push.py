@@ -43,5 +43,5 @@ def open_feed(config_file: str | Path, name: str) -> Iterator[PushedFeed]:
     feed = config.select([name])[name]
     if feed.source != PUSH:
         raise UsageError(f'the feed {name} has a source of its own: set source = "{PUSH}" to send it frames')
-    with closing(join(url_of(config))) as server, LiveSender(server, name, feed) as sender:
+    with closing(join(url_of(config))) as server, LiveSender(server, name, feed, config.folder_of(name)) as sender:
         yield PushedFeed(sender)

@@ -16,6 +16,7 @@ from typing import Self
 from pickapart.broker.connection import PASSWORD_VARIABLE, BrokerError, connect
 from pickapart.broker.frames import publish_recipe
 from pickapart.broker.overview import read_overview
+from pickapart.broker.rivals import NameClaim
 from pickapart.capture.sender import GRACE_S
 from pickapart.config.file import PUSH, URL_VARIABLE
 from pickapart.config.recipe import Recipe
@@ -82,6 +83,8 @@ class Supervisor:
             self.server = connect(url)
             stack.callback(self._shut_down)
             self._await_server()
+            with contextlib.suppress(BrokerError):
+                self._refuse_rivals()
             self._cleanup = stack.pop_all()
         self.address = address_of(self._listener)
         return self
@@ -135,6 +138,14 @@ class Supervisor:
 
     def _child(self, name: str, *arguments: str) -> Child:
         return Child(name, [sys.executable, "-P", "-m", "pickapart.cli", *arguments], self._environment, self._output)
+
+    def _refuse_rivals(self) -> None:
+        """Before any child starts, since another config's recorder would pass for ours."""
+        for name, feed in self._config.feeds.items():
+            self._config.folder_of(name).parent.mkdir(exist_ok=True)
+            claim = NameClaim(self.server, name, "recorder", feed, self._config.folder_of(name))
+            while claim.is_contested():
+                self.tend()
 
     def _is_ready(self) -> bool:
         overview = self.overview()

@@ -53,7 +53,7 @@ class FileSender(Sender):
     def __init__(
         self, server: Server, name: str, feed: Feed, stop: threading.Event, source: FileSource, journal: Journal
     ) -> None:
-        super().__init__(server, name, feed, stop, source)
+        super().__init__(server, name, feed, journal.folder, stop, source)
         self.failures = 0
         self._files, self._journal = source, journal
         self._pace = Pace(feed.rate)

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from pathlib import Path
 
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
@@ -25,9 +26,15 @@ class LiveSender(Sender):
     live = True
 
     def __init__(
-        self, server: Server, name: str, feed: Feed, stop: threading.Event | None = None, source: Source | None = None
+        self,
+        server: Server,
+        name: str,
+        feed: Feed,
+        folder: Path,
+        stop: threading.Event | None = None,
+        source: Source | None = None,
     ) -> None:
-        super().__init__(server, name, feed, stop, source)
+        super().__init__(server, name, feed, folder, stop, source)
         self.earlier_runs: dict[str, int] = {}
         """The frame counts of runs that stopped while Redis was away. Each is reported until it is all stored."""
         self._count = self._settled = 0

@@ -35,7 +35,7 @@ def produce(
                     sender.send_all(once)
                 failures += sender.failures
             else:
-                sender = LiveSender(server, name, feed, stop, source)
+                sender = LiveSender(server, name, feed, folder, stop, source)
                 _send_live(sender, source, journal, once)
             if stop.is_set() or not sender.displaced:
                 return failures

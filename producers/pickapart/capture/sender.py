@@ -5,6 +5,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
@@ -13,6 +14,7 @@ from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S, LEASE_S, note_run
 from pickapart.broker.messages import Task, new_run
 from pickapart.broker.outbox import Outbox
+from pickapart.broker.rivals import NameClaim
 from pickapart.capture.source import Source
 from pickapart.config.feed import Feed
 from pickapart.faults.trouble import Trouble
@@ -30,13 +32,20 @@ class Sender(ABC):
     """A context manager that serves one feed for one run.
 
     With `stop`, entering stands by until the feed is free or `stop` is set. Without, it raises UsageError if
-    another producer serves the feed, and BrokerError if Redis does not answer.
+    another producer serves the feed, and BrokerError if Redis does not answer. Either way it raises UsageError if
+    another config uses the feed's name.
     """
 
     live: bool
 
     def __init__(
-        self, server: Server, name: str, feed: Feed, stop: threading.Event | None = None, source: Source | None = None
+        self,
+        server: Server,
+        name: str,
+        feed: Feed,
+        folder: Path,
+        stop: threading.Event | None = None,
+        source: Source | None = None,
     ) -> None:
         self.name, self.feed, self.run = name, feed, new_run()
         """It changes if a run turns up whose name sorts later, as after the clock was set back."""
@@ -46,6 +55,7 @@ class Sender(ABC):
         self.displaced = False
         self._stop, self._source = stop, source or Source()
         self._outbox = Outbox(server, name, feed)
+        self._claim = NameClaim(server, name, "producer", feed, folder)
         self._trouble = Trouble(f"feed {name}")
         self._holdup = Trouble(f"feed {name}")
         """Why frames cannot be sent, though Redis answers."""
@@ -72,6 +82,8 @@ class Sender(ABC):
                 self._leaving.set()
                 self._keeper.join()
                 self._outbox.lease.release()
+                if not self.displaced:
+                    self._claim.release()
         if self._failure:
             raise self._failure
 
@@ -101,8 +113,9 @@ class Sender(ABC):
             reconnects=self._source.reconnects,
             resubmitted=self._resubmitted,
         )
-        if not self._outbox.lease.renew(status):
+        if self._claim.is_contested() or not self._outbox.lease.renew(status):
             return False
+        self._claim.renew()
         while (newest := note_run(self._server, self.name, self.run)) > self.run:
             self._begin_run(new_run(after=newest))
         return True
@@ -113,7 +126,7 @@ class Sender(ABC):
     def _take_lease(self) -> None:
         deadline = time.monotonic() + LEASE_S + BEAT_S  # a killed producer's lease has run out by then
         while not self._renew():
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline and not self._claim.is_contested():
                 raise UsageError(f"another producer serves the feed {self.name}")
             time.sleep(BEAT_S)
         self._outbox.publish_recipe()

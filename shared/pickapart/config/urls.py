@@ -48,3 +48,9 @@ def parse_address(url: str, ports: Mapping[str, int]) -> Address:
         raise UsageError(f"the URL must look like {next(iter(ports))}://HOST:PORT, with USER:PASSWORD@ before the host")
     user, password, rest = unquote(match["user"] or ""), unquote(match["password"] or ""), match["rest"] or ""
     return Address(scheme, match["host"].strip("[]"), int(match["port"] or ports[scheme]), user, password, rest)
+
+
+def without_secrets(source: str) -> str:
+    """Any source that is no path, with no user, password or query."""
+    scheme, separator, rest = source.strip().partition("://")
+    return _FROM_A_SETTING.sub("", f"{scheme}{separator}{rest.rpartition('@')[2]}")

@@ -9,14 +9,17 @@ from pickapart.recording.hooks import Follower
 from pickapart.recording.store import Store
 
 
-def open_followers(name: str, feed: Feed, store: Store, registry: CollectorRegistry) -> list[Follower]:
-    """In the order in which they get each result. All feeds share `registry`, which `/metrics` serves."""
+def open_followers(name: str, feed: Feed, store: Store, registry: CollectorRegistry, line: str = "") -> list[Follower]:
+    """In the order in which they get each result. All feeds share `registry`, which `/metrics` serves.
+
+    `line` is the same for a recorder and its standby, and for no other.
+    """
     is_published = feed.publish.mqtt or feed.publish.tcp
     if feed.analysis != "parts" or not (is_tracked(feed) or is_published):
         return []
     from pickapart.recording.picks import PickFollower
 
-    return [PickFollower(name, feed, is_tracked(feed), store, registry)]
+    return [PickFollower(name, feed, is_tracked(feed), store, registry, line)]
 
 
 def is_tracked(feed: Feed) -> bool:

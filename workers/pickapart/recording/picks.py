@@ -44,12 +44,14 @@ def _metrics(registry: CollectorRegistry) -> _Metrics:
 class PickFollower(Follower):
     """The tracker's state is stored before anything is counted or sent, so a restart repeats neither."""
 
-    def __init__(self, name: str, feed: Feed, is_tracked: bool, store: Store, registry: CollectorRegistry) -> None:
+    def __init__(
+        self, name: str, feed: Feed, is_tracked: bool, store: Store, registry: CollectorRegistry, line: str
+    ) -> None:
         self._name, self._is_tracked, self._store, self._metrics = name, is_tracked, store, _metrics(registry)
         saved = store.load_state(STATE_NAME)
         calibration = read_calibration(feed.calibration) if feed.calibration else None
         self._tracker = Tracker(calibration, decode_state(saved) if saved else None)
-        self._publishers = open_publishers(name, feed.publish)
+        self._publishers = open_publishers(name, feed.publish, line)
         self._expire_s, self._is_recording = feed.publish.expire_s, is_video(feed.source)
         self._expired: set[int | None] = set()
         """The tracks whose picks have been counted as expired, and wait for a fresh frame."""

@@ -15,6 +15,7 @@ from pickapart.broker.frames import fetch_packed_recipe, fetch_pixels
 from pickapart.broker.inbox import Inbox
 from pickapart.broker.leases import BEAT_S, note_run
 from pickapart.broker.messages import Delivery, describe, id_of
+from pickapart.broker.rivals import NameClaim
 from pickapart.config.feed import Feed
 from pickapart.config.recipe import Recipe
 from pickapart.faults.trouble import Trouble
@@ -54,6 +55,7 @@ class Recorder:
         self._server, self._name, self._feed = server, name, feed
         self._metrics, self._observers = metrics, observers
         self._inbox, self._store, self._order = Inbox(server, name), Store(folder), Reorderer()
+        self._claim = NameClaim(server, name, "recorder", feed, folder)
         self._followers: list[Follower] | None = None
         """None while standing by, as is the next."""
         self._upkeep: Upkeep | None = None
@@ -78,7 +80,10 @@ class Recorder:
         return next(filter(None, problems), upkeep.trouble.problem if upkeep else None)
 
     def record(self, stop: threading.Event) -> None:
-        """Until `stop` is set. Outlasts any failure of Redis or the disk: what is not stored is not acknowledged."""
+        """Until `stop` is set. Outlasts any failure of Redis or the disk: what is not stored is not acknowledged.
+
+        Raises UsageError if another config uses the feed's name.
+        """
         due = 0.0
         try:
             while not stop.is_set():
@@ -96,6 +101,8 @@ class Recorder:
                     self._take_results(until=0)
                     self._audit()
         finally:
+            if self._followers is not None:
+                self._claim.release()
             self._stand_down()
             self._inbox.lease.release()
             self._store.close()
@@ -104,14 +111,20 @@ class Recorder:
         for follower in self._followers or ():
             with self._hooks.guard("tending the pick outputs"):
                 follower.tick()
+        if self._claim.is_contested():
+            self._stand_down()
+            return
         note_run(self._server, self._name, self._store.newest_run())
         if not self._inbox.lease.renew(self._status()):
             self._stand_down()
             self._standby.note("another recorder serves the feed; standing by")
             return
         self._standby.note(None)
+        self._claim.renew()
         if self._followers is None:
-            self._followers = open_followers(self._name, self._feed, self._store, self._metrics.registry)
+            self._followers = open_followers(
+                self._name, self._feed, self._store, self._metrics.registry, self._claim.origin.store
+            )
             self._upkeep = Upkeep(self._store.folder, self._feed.keep_days, f"recorder of {self._name}")
         self._audit()
 
