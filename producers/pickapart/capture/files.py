@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
-from pickapart.broker.connection import Server
+from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Task, describe, frame_id, split_id
 from pickapart.capture.crashes import CrashGuard
@@ -55,6 +56,8 @@ class FileSender(Sender):
     ) -> None:
         super().__init__(server, name, feed, journal.folder, stop, source)
         self.failures = 0
+        self.must_start_over = False
+        """Whether it halted because the store has lost files, which the source has already offered."""
         self._files, self._journal = source, journal
         self._pace = Pace(feed.rate)
         self._changed = threading.Condition()
@@ -66,6 +69,8 @@ class FileSender(Sender):
 
     def send_all(self, once: bool) -> None:
         with suppress(_Halted), closing(CrashGuard(self._journal.folder)) as guard:
+            with self._changed, suppress(BrokerError, sqlite3.OperationalError):  # the next beat tries again
+                self._reconcile()
             self._left_over = {(entry.key, entry.place): entry for entry in self._when_possible(self._journal.owed)}
             self._idle_since = time.monotonic()
             for file in self._files.files(self.halt, once):
@@ -117,7 +122,8 @@ class FileSender(Sender):
         """Waits out a full disk."""
         while not self.halt.is_set():
             with self._changed, self._disk:
-                return use_journal()
+                if not self.halt.is_set():  # as it may have been while we waited, with the journal wiped
+                    return use_journal()
             self.halt.wait(BEAT_S)
         raise _Halted
 
@@ -148,11 +154,19 @@ class FileSender(Sender):
     def _tend(self, beat: bool) -> None:
         acks = self._outbox.take_acks(BEAT_S / 2)
         with self._changed:
+            if acks or beat:
+                self._reconcile()
             if acks:
                 self._take(acks)
             if beat:
                 self._find_lost()
             self._flush()
+
+    def _reconcile(self) -> None:
+        if (holdings := self._outbox.holdings()) and not self._journal.reconcile(holdings):
+            log.warning("feed %s: the store lacks files that it once held, so all are sent again", self.name)
+            self.must_start_over = True
+            self.halt.set()
 
     def _take(self, acks: dict[str, str]) -> None:
         stored = set(map(split_id, acks))

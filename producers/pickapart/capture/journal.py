@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from pickapart.broker.messages import Holdings
 from pickapart.storage.database import open_database
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2
 JOURNAL_FILE = "journal.sqlite"
 
 _SCHEMA = """
@@ -15,7 +16,9 @@ CREATE TABLE IF NOT EXISTS files (
 CREATE TABLE IF NOT EXISTS owed (
     sequence INTEGER PRIMARY KEY AUTOINCREMENT, run TEXT NOT NULL, key TEXT NOT NULL, place INTEGER NOT NULL,
     source TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS live_runs (run TEXT PRIMARY KEY, count INTEGER NOT NULL)
+CREATE TABLE IF NOT EXISTS live_runs (run TEXT PRIMARY KEY, count INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS holdings AS
+    SELECT '' AS store, max(CAST(total(accepted) AS INTEGER) - (SELECT count(*) FROM owed), 0) AS frames FROM files
 """
 
 
@@ -71,6 +74,17 @@ class Journal:
     def acknowledge(self, ids: Iterable[tuple[str, int]]) -> None:
         with self._database:
             self._database.executemany("DELETE FROM owed WHERE run = ? AND sequence = ? + 1", ids)
+
+    def reconcile(self, holdings: Holdings) -> bool:
+        """False if the store has lost files, as when it was deleted or restored. All files are then forgotten."""
+        known = Holdings(*self._database.execute("SELECT store, frames FROM holdings").fetchone())
+        is_sound = holdings.frames >= known.frames and (known.store in ("", holdings.store) or not known.frames)
+        if holdings != known:
+            with self._database:
+                self._database.execute("UPDATE holdings SET store = ?, frames = ?", (holdings.store, holdings.frames))
+                for table in () if is_sound else ("files",):
+                    self._database.execute(f"DELETE FROM {table}")
+        return is_sound
 
     def unsettled_runs(self) -> dict[str, int]:
         """How many frames each live run had numbered, of those that stopped before all were stored."""

@@ -34,6 +34,8 @@ def produce(
                 with FileSender(server, name, feed, stop, source, journal) as sender:
                     sender.send_all(once)
                 failures += sender.failures
+                if sender.must_start_over and not stop.is_set():
+                    continue
             else:
                 sender = LiveSender(server, name, feed, folder, stop, source)
                 _send_live(sender, source, journal, once)

@@ -7,11 +7,12 @@ import msgspec
 from pickapart.broker import keys, rq_layout
 from pickapart.broker.connection import Server
 from pickapart.broker.leases import LEASE_S, Lease
-from pickapart.broker.messages import NOT_OURS, Delivery, Task, id_of, task_in
+from pickapart.broker.messages import NOT_OURS, Delivery, Holdings, Task, id_of, task_in
 from pickapart.broker.scripts import Script
 from pickapart.broker.warnings import warning
 from pickapart.records.frame import Frame
 from pickapart.records.result import MadeBy, Result, result_of
+from pickapart.records.wire import pack
 
 BATCH = 256
 STREAM_RESULTS = 1000
@@ -21,10 +22,11 @@ FROM_AN_OLD_WORKER = "the feed's recipe has format"
 """A worker of version 0.1.0 fails every frame with these words, where a later one would hand it back."""
 
 _ACKNOWLEDGE = Script(
-    "feed, entries, latest",
+    "feed, entries, latest, holdings",
     """
 for entry in string.gmatch(entries, '%S+') do redis.call('XDEL', INBOX(feed), entry) end
-for i = 4, #ARGV, 2 do
+if redis.call('EXISTS', RECORDER(feed)) == 1 then redis.call('HSET', RECORDER(feed), 'holdings', holdings) end
+for i = 5, #ARGV, 2 do
   local id, status = ARGV[i], ARGV[i + 1]
   free(feed, id, id == latest)
   if status ~= '' then redis.call('RPUSH', ACKS(feed), id .. ' ' .. status) end
@@ -119,11 +121,11 @@ class Inbox:
                 self._discard(id_of(deliveries.pop(entry).result), entry)
         return list(deliveries), list(deliveries.values())
 
-    def acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> list[str]:
+    def acknowledge(self, entries: list[bytes], deliveries: list[Delivery], holdings: Holdings) -> list[str]:
         """Free stored frames and tell their producer. Gives the ids of those still in flight, sorted."""
         latest = max((id_of(each.result) for each in deliveries if each.result.status == "ok"), default="")
         acks = [word for each in deliveries for word in (id_of(each.result), each.result.status if each.key else "")]
-        flight = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, *acks))
+        flight = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, pack(holdings), *acks))
         return sorted(flight.decode().split())
 
     def audit(self) -> Audit:
@@ -147,6 +149,12 @@ class Inbox:
             {identity.decode() for identity in flight},
             {run.decode(): int(count) for run, count in zip(marks[::2], marks[1::2], strict=True)},
         )
+
+    def settled(self) -> dict[str, int]:
+        """For each live run that goes on, how many frames some recorder has lately said are all stored."""
+        runs = [run.decode() for run in self._server.call("HKEYS", keys.MARKS.format(self._name))]
+        counts = self._server.call("MGET", *map(keys.SETTLED.format, runs)) if runs else []
+        return {run: int(count) for run, count in zip(runs, counts, strict=True) if count}
 
     def settle(self, run: str, count: int) -> None:
         self._server.call(*_SETTLE(self._name, run, count))

@@ -7,7 +7,9 @@ import time
 import msgspec
 
 from pickapart.broker.connection import BrokerError, Server
+from pickapart.broker.messages import Holdings
 from pickapart.broker.scripts import Script
+from pickapart.records.wire import pack
 
 LEASE_S = 3.0
 """Of every lease, a job's too: with the next sweep, it leaves a second to redo a dead worker's frame within five."""
@@ -15,13 +17,13 @@ BEAT_S = 0.5
 """Between renewals, sweeps and audits."""
 
 _RENEW = Script(
-    "key, owner, status, ttl_ms",
+    "key, owner, status, holdings, ttl_ms",
     """
 if (redis.call('HGET', key, 'owner') or owner) ~= owner then
   redis.call('PEXPIRE', key, ttl_ms, 'LT')  -- or a dead holder's would last as long as Redis's clock has gone back
   return {0, redis.call('TIME')}
 end
-redis.call('HSET', key, 'owner', owner, 'status', status)
+redis.call('HSET', key, 'owner', owner, 'status', status, 'holdings', holdings)
 return {redis.call('PEXPIRE', key, ttl_ms), redis.call('TIME')}
 """,
 )
@@ -50,12 +52,10 @@ class Lease:
         self._server, self._key, self._owner = server, key, secrets.token_hex(8)
         self._offset_s = time.time() - time.monotonic()
 
-    def renew(self, status: msgspec.Struct) -> bool:
+    def renew(self, status: msgspec.Struct, holdings: Holdings | None = None) -> bool:
         """Take or keep the lease and publish the holder's status, unless another holds it."""
-        command, before = (
-            _RENEW(self._key, self._owner, msgspec.json.encode(status), int(LEASE_S * 1e3)),
-            time.monotonic(),
-        )
+        command = _RENEW(self._key, self._owner, msgspec.json.encode(status), pack(holdings), int(LEASE_S * 1e3))
+        before = time.monotonic()
         is_held, (seconds, microseconds) = self._server.call(*command)
         # Redis read its clock at some time during the call, so the offset moves only as far as that proves it wrong.
         then = int(seconds) + int(microseconds) / 1e6

@@ -32,6 +32,13 @@ class Delivery(msgspec.Struct, frozen=True, kw_only=True):
     retries: int = 0
 
 
+class Holdings(msgspec.Struct, frozen=True):
+    """What a recorder's store holds of files. By this a producer sees that some have been lost."""
+
+    store: str
+    frames: int
+
+
 class Task(msgspec.Struct, frozen=True, kw_only=True):
     """The one argument of a job."""
 

@@ -8,9 +8,10 @@ from pickapart.broker import keys
 from pickapart.broker.connection import Server
 from pickapart.broker.frames import RECIPE_TTL_S, keep_recipe, publish_recipe
 from pickapart.broker.leases import Lease
-from pickapart.broker.messages import Delivery, Task, id_of, job_data
+from pickapart.broker.messages import Delivery, Holdings, Task, id_of, job_data
 from pickapart.broker.scripts import Script
 from pickapart.config.feed import Feed
+from pickapart.records.wire import unpack
 
 SPARE_RESULTS = 1000
 """Results without pixels that may wait beyond the window, while the recorder is behind."""
@@ -91,6 +92,11 @@ class Outbox:
         """The status of frames that have been stored, by id."""
         reply = self._server.call("BLMPOP", wait_s, 1, keys.ACKS.format(self._name), "LEFT", "COUNT", 1000)
         return dict(ack.decode().split() for ack in reply[1]) if reply else {}
+
+    def holdings(self) -> Holdings | None:
+        """None while no recorder serves the feed. They take in every frame that has been acknowledged."""
+        data = self._server.call("HGET", keys.RECORDER.format(self._name), "holdings")
+        return unpack(data, Holdings) if data else None
 
     def accounted_for(self) -> set[str]:
         """The frames that are in flight, or whose acknowledgement waits. Any other that was sent is lost."""

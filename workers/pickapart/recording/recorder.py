@@ -16,6 +16,7 @@ from pickapart.broker.inbox import Inbox
 from pickapart.broker.leases import BEAT_S, note_run
 from pickapart.broker.messages import Delivery, describe, id_of
 from pickapart.broker.rivals import NameClaim
+from pickapart.broker.warnings import warning
 from pickapart.config.feed import Feed
 from pickapart.config.recipe import Recipe
 from pickapart.faults.trouble import Trouble
@@ -24,6 +25,7 @@ from pickapart.recording.gaps import fill_gaps
 from pickapart.recording.hooks import Faults, Follower, Observer
 from pickapart.recording.metrics import Metrics
 from pickapart.recording.ordering import Reorderer
+from pickapart.recording.schema import STORE_FILE
 from pickapart.recording.store import Store
 from pickapart.recording.upkeep import Upkeep
 from pickapart.records.status import RecorderStatus
@@ -111,22 +113,35 @@ class Recorder:
         for follower in self._followers or ():
             with self._hooks.guard("tending the pick outputs"):
                 follower.tick()
+        if self._store.is_gone():
+            self._start_afresh()
         if self._claim.is_contested():
             self._stand_down()
             return
         note_run(self._server, self._name, self._store.newest_run())
-        if not self._inbox.lease.renew(self._status()):
+        if not self._inbox.lease.renew(self._status(), self._store.holdings()):
             self._stand_down()
             self._standby.note("another recorder serves the feed; standing by")
             return
         self._standby.note(None)
         self._claim.renew()
         if self._followers is None:
+            self._store.skip_to(self._inbox.settled())
             self._followers = open_followers(
                 self._name, self._feed, self._store, self._metrics.registry, self._claim.origin.store
             )
             self._upkeep = Upkeep(self._store.folder, self._feed.keep_days, f"recorder of {self._name}")
         self._audit()
+
+    def _start_afresh(self) -> None:
+        words = f"{self._store.folder / STORE_FILE} was removed or replaced while in use"
+        self._server.call(*warning(self._name, words))
+        log.warning("%s", words)
+        self._claim.release()
+        self._stand_down()
+        self._store.close()
+        self._store = Store(self._store.folder)
+        self._claim = NameClaim(self._server, self._name, "recorder", self._feed, self._store.folder)
 
     def _audit(self) -> None:
         audit = self._inbox.audit()
@@ -146,7 +161,7 @@ class Recorder:
     def _store_and_acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> None:
         if deliveries:
             self._keep(deliveries)
-            self._in_flight = self._inbox.acknowledge(entries, deliveries)
+            self._in_flight = self._inbox.acknowledge(entries, deliveries, self._store.holdings())
 
     def _keep(self, deliveries: list[Delivery]) -> None:
         for digest in {each.result.made_by.recipe for each in deliveries if each.result.made_by}:

@@ -11,9 +11,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from pickapart.broker.messages import Holdings
 from pickapart.recording import blocks
 from pickapart.recording.blocks import ALWAYS, PAGE_ROWS, Period, Row, transaction
-from pickapart.recording.schema import open_for_reading, open_for_writing
+from pickapart.recording.schema import STORE_FILE, open_for_reading, open_for_writing
 from pickapart.records.result import Result
 
 Kind = Literal["results", "superseded", "counted"]
@@ -44,6 +45,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._database = open_for_writing(folder)
+        self._inode = (folder / STORE_FILE).stat().st_ino
         self._synced = False
         self._recipes = {digest for (digest,) in self._database.execute("SELECT digest FROM recipes")}
 
@@ -82,6 +84,17 @@ class Store:
     def totals(self) -> Totals:
         return _totals(self._database)
 
+    def holdings(self) -> Holdings:
+        query = "SELECT value, count FROM state, totals WHERE state.name = 'id' AND kind = 'files'"
+        return Holdings(*self._database.execute(query).fetchone())
+
+    def is_gone(self) -> bool:
+        """Whether its file has been deleted or replaced, so that what is written to it is lost."""
+        try:
+            return (self.folder / STORE_FILE).stat().st_ino != self._inode
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+
     def newest_run(self) -> str:
         return blocks.newest(self._database)[0]
 
@@ -97,6 +110,11 @@ class Store:
         """Each of these runs has numbered at least so many frames."""
         with self._database:
             self._database.executemany(_NOTE_RUN, counts.items())
+
+    def skip_to(self, counts: dict[str, int]) -> None:
+        """Of each of these live runs that it has never seen, so many frames went to an earlier store."""
+        with self._database:
+            self._database.executemany("INSERT OR IGNORE INTO live_runs VALUES (?1,?2,?2)", counts.items())
 
     def unsettled(self, limit: int) -> dict[str, tuple[range, set[int]]]:
         """For each live run that may lack results: the next sequence numbers to check, and those that are stored."""
