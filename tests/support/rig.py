@@ -52,6 +52,9 @@ class Rig(contextlib.ExitStack):
             "folder = {sidecar_s = 0, settle_s = 0, unfinished_s = 0}\n"
             f'[feeds.camera]\nsource = "push"\nanalysis = "fibers"\n{camera}\n'
         )
+        self.reload()
+
+    def reload(self):
         self.config = load_config(self.path)
 
     def add_files(self, numbers, cue=stand_in.Cue.NONE, side=8):

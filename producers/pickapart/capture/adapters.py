@@ -48,4 +48,4 @@ def _open_path(feed: Feed) -> FileSource:
         raise UsageError(f"{path} is neither a folder nor a video file ({', '.join(sorted(VIDEO_SUFFIXES))})")
     from pickapart.capture.video import VideoSource
 
-    return VideoSource(path)
+    return VideoSource(path, feed.folder.unfinished_s)

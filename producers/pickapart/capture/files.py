@@ -16,6 +16,7 @@ from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Task, describe, frame_id, split_id
 from pickapart.capture.crashes import CrashGuard
+from pickapart.capture.growth import Growth, GrowthWatch
 from pickapart.capture.journal import Entry, Journal
 from pickapart.capture.sender import Pace, Sender, as_text
 from pickapart.capture.source import FileSource, SourceFile
@@ -84,10 +85,14 @@ class FileSender(Sender):
         if whole and not any(key == file.key for key, _ in list(self._left_over)):
             return
         try:
+            if file.grows and not accepted:
+                accepted = self._carry_over(file, guard)
+            watch = GrowthWatch()
             for place, content in enumerate(_contents(file, guard)):
+                growth = watch.see(content) if file.grows else None
                 entry = self._left_over.pop((file.key, place), None)
                 if entry or place >= accepted:
-                    self._send_frame(file, place, entry, content)
+                    self._send_frame(file, place, entry, content, growth)
                 elif self.halt.is_set():
                     raise _Halted
         except BlockingIOError:
@@ -98,13 +103,34 @@ class FileSender(Sender):
         else:
             self._when_possible(lambda: self._journal.finish(file.key))
 
-    def _send_frame(self, file: SourceFile, place: int, entry: Entry | None, content: Picture | str) -> None:
+    def _carry_over(self, file: SourceFile, guard: CrashGuard) -> int:
+        """How many of its frames were accepted while it was shorter."""
+        if (recording := self._when_possible(lambda: self._journal.recording(file.source))) is None:
+            return 0
+        old_key, growth = recording
+        if not growth.is_start_of(itertools.takewhile(lambda _: not self.halt.is_set(), _contents(file, guard))):
+            return 0
+
+        def carry_over() -> None:
+            self._journal.carry_over(old_key, file.key, growth.frames)
+            for key, place in list(self._left_over):
+                if key == old_key and place < growth.frames:
+                    self._left_over[file.key, place] = self._left_over.pop((key, place))._replace(key=file.key)
+
+        self._when_possible(carry_over)
+        return growth.frames
+
+    def _send_frame(
+        self, file: SourceFile, place: int, entry: Entry | None, content: Picture | str, growth: Growth | None
+    ) -> None:
         pixels = b"" if isinstance(content, str) else pack(content.pixels)
         self._pace.wait(self.halt)
         with self._changed:
             while not self._changed.wait_for(lambda: self._has_room(len(pixels)), BEAT_S) and not self.halt.is_set():
                 pass
-        entry = entry or self._when_possible(lambda: self._journal.accept(self.run, file.key, place, file.source))
+        entry = entry or self._when_possible(
+            lambda: self._journal.accept(self.run, file.key, place, file.source, growth)
+        )
         with self._changed:
             if isinstance(content, str):
                 self._add_failure(entry, f"{entry.key}#{place}", content)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pickapart.broker.messages import Holdings
+from pickapart.capture.growth import Growth
 from pickapart.storage.database import open_database
 
 JOURNAL_VERSION = 2
@@ -18,7 +19,10 @@ CREATE TABLE IF NOT EXISTS owed (
     source TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS live_runs (run TEXT PRIMARY KEY, count INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS holdings AS
-    SELECT '' AS store, max(CAST(total(accepted) AS INTEGER) - (SELECT count(*) FROM owed), 0) AS frames FROM files
+    SELECT '' AS store, max(CAST(total(accepted) AS INTEGER) - (SELECT count(*) FROM owed), 0) AS frames FROM files;
+CREATE TABLE IF NOT EXISTS recordings (
+    source TEXT PRIMARY KEY, key TEXT NOT NULL, frames INTEGER NOT NULL, checked INTEGER NOT NULL,
+    checksum INTEGER NOT NULL)
 """
 
 
@@ -54,12 +58,27 @@ class Journal:
         rows = self._database.execute("SELECT run, sequence - 1, key, place, source FROM owed ORDER BY sequence")
         return [Entry(*row) for row in rows]
 
-    def accept(self, run: str, key: str, place: int, source: str) -> Entry:
+    def accept(self, run: str, key: str, place: int, source: str, growth: Growth | None = None) -> Entry:
         with self._database:
+            if growth:
+                self._database.execute("INSERT OR REPLACE INTO recordings VALUES (?,?,?,?,?)", (source, key, *growth))
             self._database.execute("INSERT OR REPLACE INTO files VALUES (?,?,0)", (key, place + 1))
             added = self._database.execute("INSERT INTO owed VALUES (NULL,?,?,?,?)", (run, key, place, source))
         assert added.lastrowid is not None
         return Entry(run, added.lastrowid - 1, key, place, source)
+
+    def recording(self, source: str) -> tuple[str, Growth] | None:
+        """The key under which frames of a file that grows were last accepted, and how far that got."""
+        query = "SELECT key, frames, checked, checksum FROM recordings WHERE source = ?"
+        row = self._database.execute(query, (source,)).fetchone()
+        return row and (row[0], Growth(*row[1:]))
+
+    def carry_over(self, old_key: str, key: str, frames: int) -> None:
+        """A file has grown: so many of its frames were accepted under its old key."""
+        with self._database:
+            self._database.execute("INSERT OR REPLACE INTO files VALUES (?,?,0)", (key, frames))
+            self._database.execute("UPDATE owed SET key = ? WHERE key = ? AND place < ?", (key, old_key, frames))
+            self._database.execute("UPDATE recordings SET key = ? WHERE key = ?", (key, old_key))
 
     def finish(self, key: str) -> None:
         """All the file's frames are accepted."""
@@ -82,7 +101,7 @@ class Journal:
         if holdings != known:
             with self._database:
                 self._database.execute("UPDATE holdings SET store = ?, frames = ?", (holdings.store, holdings.frames))
-                for table in () if is_sound else ("files",):
+                for table in () if is_sound else ("files", "recordings"):
                     self._database.execute(f"DELETE FROM {table}")
         return is_sound
 

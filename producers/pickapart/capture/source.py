@@ -21,6 +21,8 @@ class SourceFile(NamedTuple):
     FrameError makes a `failed` result of the next frame, and ends the file. OSError means "not now": nothing is
     stored for the rest of the file, which is read again when it is next offered.
     """
+    grows: bool = False
+    """Whether a later state of it may have more frames after the same ones, which are then not sent again."""
 
 
 class Source:

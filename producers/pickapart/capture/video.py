@@ -1,6 +1,7 @@
 """A video file. Its frames wait for the pools, so none is dropped."""
 
 import threading
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -20,12 +21,15 @@ USUAL_RATE = 25.0  # FFmpeg's, for a file that gives none
 
 
 class VideoSource(FileSource):
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, unfinished_s: float) -> None:
+        self._path, self._unfinished_s = path, unfinished_s
 
     def files(self, stop: threading.Event, once: bool) -> Iterator[SourceFile]:
-        """The file, whenever it has not changed since the last look: a recording is read when it is finished."""
-        before = None
+        """The file, whenever it has not changed since the last look: a recording is read when it is finished.
+
+        One that is seen to grow must rest for longer, since each reading starts from its first frame.
+        """
+        before, due = None, 0.0
         while not stop.is_set():
             try:
                 status = self._path.stat()
@@ -33,8 +37,10 @@ class VideoSource(FileSource):
                 self.problem = f"cannot read {self._path}: {error.strerror}"
             else:
                 key, self.problem = f"{self._path.name}|{status.st_size}|{status.st_mtime_ns}", None
-                if once or key == before:
-                    yield SourceFile(key, str(self._path), partial(read_video, self._path))
+                if before not in (None, key):
+                    due = time.monotonic() + self._unfinished_s
+                if once or (key == before and time.monotonic() >= due):
+                    yield SourceFile(key, str(self._path), partial(read_video, self._path), grows=True)
                 before = key
             if once:
                 return

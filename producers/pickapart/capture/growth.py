@@ -1,0 +1,40 @@
+"""Telling a recording that has grown from a new one of the same name, by its frames: its header may be rewritten."""
+
+import itertools
+import zlib
+from collections import deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pickapart.records.picture import Picture
+
+LOOSE_FRAMES = 16
+"""The last frames of a cut stream may decode otherwise once the rest is there. H.264 reorders up to this many."""
+
+
+class Growth(NamedTuple):
+    frames: int
+    checked: int
+    """How many of them, from the first, the checksum covers."""
+    checksum: int
+
+    def is_start_of(self, contents: Iterable[Picture | str]) -> bool:
+        watch = GrowthWatch()
+        for content in itertools.islice(contents, self.checked):
+            watch.see(content)
+        return watch.sums[-1] == (self.checked, self.checksum)
+
+
+class GrowthWatch:
+    """Is shown a file's frames from the first."""
+
+    def __init__(self) -> None:
+        self.sums = deque([(0, 0)], maxlen=LOOSE_FRAMES + 1)
+
+    def see(self, content: Picture | str) -> Growth | None:
+        """None for the cause of a failure."""
+        if isinstance(content, str):
+            return None
+        count, checksum = self.sums[-1]
+        self.sums.append((count + 1, zlib.crc32(content.pixels.data, checksum)))
+        return Growth(count + 1, *next(each for each in self.sums if each[0]))
