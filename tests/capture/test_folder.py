@@ -146,3 +146,13 @@ def test_a_file_that_changes_after_it_was_offered_is_not_read_under_its_old_key(
 def test_once_fails_on_a_folder_that_cannot_be_read(tmp_path):
     with pytest.raises(UsageError, match=r"cannot read .*unmounted"):
         Reader(tmp_path / "unmounted").run(once=True)
+
+
+def test_a_source_that_holds_the_whole_site_gives_no_kept_frame_model_or_mask(tmp_path):
+    frames = ["kept/a.png", "scene.png"]
+    for name in (*frames, "data/feeds/belt/kept/1-belt.png", "models/key.png", "mask.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(encoded(".png"))
+    own = {"models": tmp_path / "models", "mask": tmp_path / "mask.png"}
+    source = FolderSource(Feed(source=str(tmp_path), analysis="parts", folder=QUICK, **own))
+    assert sorted(file.key.split()[0] for file in source.files(threading.Event(), once=True)) == frames

@@ -13,8 +13,9 @@ PNG = cv2.imencode(".png", np.zeros((8, 8), np.uint8))[1].tobytes()
 
 
 def test_overlays_hidden_files_and_thumbnail_folders_are_not_listed(tmp_path):
-    for name in ("b.TIF", "s/a.png", "s/a.png.overlay.png", "._b.TIF", ".Trash/c.png", "@eaDir/d.jpg", "notes.txt"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+    litter = "s/a.png.overlay.png", "._b.TIF", ".Trash/c.png", "@eaDir/d.jpg", "notes.txt", "data/feeds/sem/kept/1.tif"
+    for name in ("b.TIF", "s/a.png", *litter):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     assert list_pictures(tmp_path) == [tmp_path / "b.TIF", tmp_path / "s/a.png"]
 

@@ -17,6 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from pickapart.config.recipe import Recipe
 from pickapart.config.service import Config
+from pickapart.images.files import KEPT_FOLDER
 from pickapart.images.saved import encode_picture
 from pickapart.recording.store import read_result
 from pickapart.records.errors import PickapartError
@@ -56,7 +57,7 @@ class Viewer:
         self._outlines: dict[str, ModelOutlines] = {}
         for name, recipe in recipes.items():
             digest = recipe.digest()
-            shelf = Shelf(config.folder_of(name) / "kept", int(config.page.keep_mb * 1e6 / len(config.feeds)))
+            shelf = Shelf(config.folder_of(name) / KEPT_FOLDER, int(config.page.keep_mb * 1e6 / len(config.feeds)))
             self._keepers[name] = Keeper(name, config.feeds[name], digest, shelf, config.page.low_confidence)
             self._latest[name] = LatestFrame(partial(self._fetch_latest, name), digest, CORE_SHARE / len(recipes))
             self._outlines[digest] = ModelOutlines(recipe)

@@ -48,6 +48,9 @@ class FolderSource(FileSource):
         self._settings = feed.folder
         self._pixel_size_um = feed.pixel_size_um
         self._needs_scale = feed.analysis == "fibers"
+        root, own = self._root.resolve(), [path.resolve() for path in (feed.models, feed.mask) if path]
+        self._own = {path.relative_to(root).as_posix() for path in own if path.is_relative_to(root)}
+        """Pictures of the feed's own that are no frames."""
         self._watched: dict[str, _Watched] = {}
 
     def files(self, stop: threading.Event, once: bool) -> Iterator[SourceFile]:
@@ -71,7 +74,7 @@ class FolderSource(FileSource):
             stop.wait(max(POLL_S, REST_SHARE * (now - start)))
 
     def _scan(self, first: bool, once: bool) -> None:
-        found, errors = scan_folder(self._root)
+        found, errors = scan_folder(self._root, self._own)
         problem = f"cannot read {errors[0].filename}: {errors[0].strerror}" if errors else None
         self.reconnects += bool(self.problem and not problem)
         self.problem = problem

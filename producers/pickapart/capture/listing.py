@@ -1,6 +1,7 @@
 """One look at a watched folder."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,16 +27,19 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return Stamp(status.st_size, status.st_mtime_ns)
 
 
-def scan_folder(root: Path) -> tuple[dict[str, Listed], list[OSError]]:
-    """The pictures by their paths within `root`, and why some folders could not be read."""
+def scan_folder(root: Path, leave_out: Collection[str] = ()) -> tuple[dict[str, Listed], list[OSError]]:
+    """The pictures by their paths within `root`, and why some folders could not be read.
+
+    `leave_out` has the paths within `root` of files and folders to pass over.
+    """
     found, errors, folders = {}, [], [""]
     while folders:
         folder = folders.pop()
         try:
             with os.scandir(root / folder) as listing:
-                entries = {entry.name: entry for entry in listing}
+                entries = {entry.name: entry for entry in listing if folder + entry.name not in leave_out}
             inner = (name for name, entry in entries.items() if entry.is_dir(follow_symlinks=False))
-            folders += [f"{folder}{name}/" for name in inner if is_searched(name)]
+            folders += [f"{folder}{name}/" for name in inner if is_searched(root / folder / name)]
             found.update({folder + name: listed for name, listed in _pictures(entries).items()})
         except OSError as error:
             errors.append(error)

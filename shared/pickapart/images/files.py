@@ -20,6 +20,8 @@ from pickapart.records.picture import Picture
 SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 SIGNATURES = (*TIFF_SIGNATURES, b"\x89PNG", b"\xff\xd8", b"BM", b"RIFF", *(b"P%d" % kind for kind in range(1, 7)))
 MAX_FILE_BYTES = 2_000_000_000
+KEPT_FOLDER = "kept"
+"""In `DATA/feeds/NAME`: the frames that need a look."""
 _SYSTEM_FOLDERS = (
     "@eaDir",
     "#recycle",
@@ -37,9 +39,10 @@ def is_picture(path: Path | os.DirEntry[str]) -> bool:
     return name.endswith(SUFFIXES) and not name.startswith(".") and not name.endswith(".overlay.png")
 
 
-def is_searched(folder_name: str) -> bool:
-    """Hidden folders, and those in which file servers keep thumbnails and deleted files, are not."""
-    return not folder_name.startswith(".") and folder_name not in _SYSTEM_FOLDERS
+def is_searched(folder: Path) -> bool:
+    """Not a hidden one, one where a file server keeps thumbnails or deleted files, or any service's kept frames."""
+    is_ours = folder.name == KEPT_FOLDER and folder.absolute().parent.parent.name == "feeds"
+    return not (is_ours or folder.name.startswith(".") or folder.name in _SYSTEM_FOLDERS)
 
 
 def list_pictures(folder: Path) -> list[Path]:
@@ -50,7 +53,7 @@ def list_pictures(folder: Path) -> list[Path]:
     found: list[Path] = []
     errors: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=errors.append):
-        folders[:] = filter(is_searched, folders)
+        folders[:] = [name for name in folders if is_searched(Path(parent, name))]
         found += [path for name in names if is_picture(path := Path(parent, name))]
     found += [Path(error.filename) for error in errors]
     return sorted(sorted(found), key=name_order)
