@@ -175,3 +175,11 @@ def test_a_damaged_header_gives_grey_pixels_or_a_frame_error(kind, place, damage
         assert all(page.ndim == 2 and page.dtype in (np.uint8, np.uint16) for page in decode_pages(bytes(data), "x"))
     except FrameError as error:
         assert str(error).startswith("x: ")
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp", ".pgm", ".webp"])
+def test_pillow_s_limit_on_size_is_neither_ours_nor_lifted_for_the_host_program(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1500)  # three quarters of the picture, as Pillow's is of our limit
+    Image.new("L", (50, 40)).save(tmp_path / f"a{suffix}")
+    data = (tmp_path / f"a{suffix}").read_bytes()
+    assert (next(decode_pages(data, "a")).shape, Image.MAX_IMAGE_PIXELS) == ((40, 50), 1500)

@@ -1,8 +1,9 @@
 """A file's bytes to grey pixels, upright as a viewer shows them."""
 
+import contextlib
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from pickapart.images.grey import as_grey, check_size
 from pickapart.records.errors import FrameError
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
     from tifffile import TiffFile, TiffPage
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "WEBP")
 ORIENTATION_TAG = 274
 # EXIF orientation: (mirror left to right first, then quarter turns counter-clockwise)
 UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
@@ -44,16 +45,30 @@ def _upright(pixels: np.ndarray, orientation: Any) -> np.ndarray:
     return np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirror else pixels, turns))
 
 
-def _single_page(data: bytes) -> np.ndarray:
-    from PIL import Image, UnidentifiedImageError
+def open_header(data: bytes) -> "Image":
+    """Of any format but TIFF, with our limit on its size. `Image.open` has a lower one, for the whole process."""
+    from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, PpmImagePlugin, WebPImagePlugin
 
-    Image.MAX_IMAGE_PIXELS = None  # check_size holds the limit, and says the size
-    try:
-        image: Image.Image = Image.open(io.BytesIO(data), formats=PILLOW_FORMATS)
-    except UnidentifiedImageError:
-        raise FrameError("not a PNG, JPEG, TIFF, BMP, PGM or WebP picture" if data else "the file is empty") from None
-    check_size(*image.size)
-    exif = Image.Exif()
+    readers: dict[bytes, Callable[[io.BytesIO], Image]] = {
+        b"\x89PNG": PngImagePlugin.PngImageFile,
+        b"\xff\xd8": JpegImagePlugin.JpegImageFile,
+        b"BM": BmpImagePlugin.BmpImageFile,
+        b"P": PpmImagePlugin.PpmImageFile,
+        b"RIFF": WebPImagePlugin.WebPImageFile,
+    }
+    for reader in (reader for signature, reader in readers.items() if data.startswith(signature)):
+        with contextlib.suppress(SyntaxError):  # Pillow's word for another format
+            image = reader(io.BytesIO(data))
+            check_size(*image.size)
+            return image
+    raise FrameError("not a PNG, JPEG, TIFF, BMP, PGM or WebP picture" if data else "the file is empty")
+
+
+def _single_page(data: bytes) -> np.ndarray:
+    from PIL.Image import Exif
+
+    image = open_header(data)
+    exif = Exif()
     exif.load(image.info.get("exif", b""))
     if image.format == "PNG":
         import imagecodecs  # Pillow would cut 16-bit colour to 8 bits

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from pickapart.images.decoding import decode_pages
+from pickapart.images.decoding import decode_pages, open_header
 from pickapart.images.files import is_picture
 from pickapart.records.errors import PickapartError, UsageError
 
@@ -89,9 +89,7 @@ def encode_model(pixels: np.ndarray, crop: Crop | None) -> bytes:
 def _read_crop(data: bytes) -> Crop | None:
     if not data.startswith(PNG_SIGNATURE) or CROP_KEY.encode() not in data:
         return None
-    from PIL import Image
-
     try:
-        return msgspec.json.decode(Image.open(io.BytesIO(data)).info.get(CROP_KEY, "null"), type=Crop | None)
+        return msgspec.json.decode(open_header(data).info.get(CROP_KEY, "null"), type=Crop | None)
     except msgspec.DecodeError as error:
         raise UsageError(f"picture has a damaged {CROP_KEY} note ({error}): teach it again") from error
