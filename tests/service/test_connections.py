@@ -1,9 +1,11 @@
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from pickapart.broker.connection import BrokerError, connect
 from pickapart.records.errors import UsageError
+from support.links import Link
 from support.programs import free_port, need
 from support.rig import Rig, numbers_in
 from support.service import RedisServer, fetch, wait_until
@@ -67,3 +69,16 @@ def test_a_connection_that_the_server_closed_while_it_was_idle_costs_nothing(mon
         redis.server.call("PING")
         wait_until(lambda: redis.client.client_kill_filter(_type="normal"))
         assert redis.server.call("PING") == b"PONG"
+
+
+def test_a_frame_that_takes_longer_to_send_than_the_timeout_and_a_lease_gets_through(rig):
+    side, seconds = 8000, 4.5
+    rig.add_files([7], side=side)
+    rig.work(), rig.record()
+    with Link(rig.redis.port, side**2 / seconds) as link, closing(connect(f"{link.url}?socket_timeout=3")) as slow:
+        producer = rig.produce(server=slow)
+        wait_until(lambda: rig.status().producer)
+        wait_until(lambda: not rig.status().producer or rig.status().in_flight or rig.count())
+        assert rig.status().in_flight or rig.count(), "the lease ran out"
+        producer.result()
+    assert numbers_in(rig.results()) == [7]

@@ -1,14 +1,17 @@
 """A network link that can be cut: a relay on the loopback in front of a test's own server."""
 
 import contextlib
+import math
 import socket
 import threading
+import time
 
 
 class Link:
     """While `up` is clear, nothing passes and nothing is refused, as when a cable is out. `reset` drops all."""
 
-    def __init__(self, port):
+    def __init__(self, port, bytes_a_second=math.inf):
+        self._bytes_a_second = bytes_a_second
         self._target = "127.0.0.1", port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -52,6 +55,7 @@ class Link:
             while data := source.recv(1 << 16):
                 self.up.wait()
                 sink.sendall(data)
+                time.sleep(len(data) / self._bytes_a_second)
         _shut(source), _shut(sink)
 
 

@@ -89,9 +89,10 @@ class Rig(contextlib.ExitStack):
         feed, folder = self.config.feeds[name], self.config.folder_of(name)
         return self.in_thread(Recorder(self.server, name, feed, folder, self.metrics, observers).record)
 
-    def produce(self, once=True, folder=None):
+    def produce(self, once=True, folder=None, server=None):
         feed, folder = self.config.feeds["files"], folder or self.config.folder_of("files")
-        return self.in_thread(lambda stop: produce(self.server, "files", feed, open_source(feed), folder, stop, once))
+        server = server or self.server
+        return self.in_thread(lambda stop: produce(server, "files", feed, open_source(feed), folder, stop, once))
 
     def camera(self):
         return LiveSender(self.server, "camera", self.config.feeds["camera"], self.config.folder_of("camera"))

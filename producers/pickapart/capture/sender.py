@@ -1,9 +1,10 @@
-"""What live and file feeds share: the feed's lease, kept by a second thread, and a frame's identity."""
+"""What live and file feeds share: the feed's lease, kept by a thread of its own, and a frame's identity."""
 
 import logging
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -62,7 +63,9 @@ class Sender(ABC):
         self._disk = Trouble(f"feed {name}")
         self._resubmitted = 0
         self._leaving = threading.Event()
-        self._keeper = threading.Thread(target=self._keep, daemon=True)
+        self._keeper = threading.Thread(target=self._guarded, args=(self._keep,), daemon=True)
+        # Apart from all else, since a large frame on a slow link holds the others up for longer than a lease.
+        self._beater = threading.Thread(target=self._guarded, args=(self._beat,), daemon=True)
         self._failure: BaseException | None = None
 
     def __enter__(self) -> Self:
@@ -72,15 +75,17 @@ class Sender(ABC):
             self._stand_by(self._stop)
         if not self.halt.is_set():
             self._keeper.start()
+            self._beater.start()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if self._keeper.is_alive():
+        if self._keeper.ident:
             try:
                 self._drain(patient=error is None and self._stop is not None)
             finally:
                 self._leaving.set()
                 self._keeper.join()
+                self._beater.join()
                 self._outbox.lease.release()
                 if not self.displaced:
                     self._claim.release()
@@ -89,7 +94,7 @@ class Sender(ABC):
 
     @abstractmethod
     def _tend(self, beat: bool) -> None:
-        """One round of the second thread, which waits a moment. `beat` is true twice a second."""
+        """One round of the keeper's thread, which waits a moment. `beat` is true twice a second."""
 
     @abstractmethod
     def _all_stored(self) -> bool: ...
@@ -116,9 +121,14 @@ class Sender(ABC):
         if self._claim.is_contested() or not self._outbox.lease.renew(status):
             return False
         self._claim.renew()
+        return True
+
+    def _refresh(self) -> None:
+        """What the lease's holder must keep right in Redis."""
         while (newest := note_run(self._server, self.name, self.run)) > self.run:
             self._begin_run(new_run(after=newest))
-        return True
+        with suppress(BrokerError):  # a full Redis refuses it now, and gets it with the next frame
+            self._outbox.publish_recipe()
 
     def _begin_run(self, run: str) -> None:
         self.run = run
@@ -129,44 +139,49 @@ class Sender(ABC):
             if time.monotonic() > deadline and not self._claim.is_contested():
                 raise UsageError(f"another producer serves the feed {self.name}")
             time.sleep(BEAT_S)
-        self._outbox.publish_recipe()
+        self._refresh()
 
     def _stand_by(self, stop: threading.Event) -> None:
         while not stop.is_set():
             with self._trouble:
                 if self._renew():
                     self._holdup.note(None)
-                    with self._holdup:  # a full Redis refuses it now, and gets it with the first frame
-                        self._outbox.publish_recipe()
+                    self._refresh()
                     return
                 self._holdup.note("another producer serves it; standing by")
             stop.wait(BEAT_S)
         self.halt.set()
 
-    def _keep(self) -> None:
-        due = 0.0
+    def _guarded(self, loop: Callable[[], None]) -> None:
         try:
-            while not self._leaving.is_set():
-                if self._stop and self._stop.is_set():
-                    self.halt.set()
-                beat = time.monotonic() >= due
-                with self._trouble:
-                    if beat:
-                        due = time.monotonic() + BEAT_S
-                        self.displaced = not self._renew()
-                    if self.displaced:
-                        log.warning("feed %s: another producer has taken over", self.name)
-                        return
-                    if beat:
-                        with suppress(BrokerError):  # a full Redis refuses it, which the next frame reports
-                            self._outbox.publish_recipe()
-                    self._tend(beat)
-                if self._trouble.problem:
-                    self._leaving.wait(BEAT_S)
+            loop()
         except BaseException as error:
             self._failure = error
         finally:
+            self._leaving.set()
             self.halt.set()
+
+    def _beat(self) -> None:
+        while not self._leaving.is_set():
+            with suppress(BrokerError):  # the keeper reports it
+                self.displaced = not self._renew()
+            if self.displaced:
+                log.warning("feed %s: another producer has taken over", self.name)
+                return
+            self._leaving.wait(BEAT_S)
+
+    def _keep(self) -> None:
+        due = 0.0
+        while not self._leaving.is_set():
+            if self._stop and self._stop.is_set():
+                self.halt.set()
+            with self._trouble:
+                if beat := time.monotonic() >= due:
+                    due = time.monotonic() + BEAT_S
+                    self._refresh()
+                self._tend(beat)
+            if self._trouble.problem:
+                self._leaving.wait(BEAT_S)
 
     def _drain(self, patient: bool) -> None:
         """Wait until all is stored: for as long as it takes if patient, but only GRACE_S once told to stop."""

@@ -18,6 +18,8 @@ from pickapart.records.errors import PickapartError, UsageError
 PASSWORD_VARIABLE = "PICKAPART_REDIS_PASSWORD"
 READ_BYTES = 256 * 1024
 """Of one read from the socket. redis-py's 32 KB would take 13 reads for one video frame."""
+SEND_BYTES = 1024 * 1024
+"""Of one write. The socket's timeout is for a whole write, so a large frame in one would never cross a slow link."""
 STALE_S = 2.0
 """A connection that has been idle this long is made again: the server or a firewall may have closed it."""
 
@@ -61,7 +63,8 @@ class Server:
         """redis-py's pool and encoder cost more than Redis does, so only its connections are used."""
         connection = self._idle_connection()
         try:
-            connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
+            packed = memoryview(b"".join(map(hiredis.pack_command, commands)))
+            connection.send_packed_command([packed[at : at + SEND_BYTES] for at in range(0, len(packed), SEND_BYTES)])
             replies = [_reply(connection) for _ in commands]
         except (redis.RedisError, OSError) as error:
             self.close()  # the idle ones have most likely gone the same way
