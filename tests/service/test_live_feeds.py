@@ -87,6 +87,21 @@ def test_a_flooded_feed_and_a_light_one_take_turns(rig):
         assert (own := [job for job in queue if job.startswith(run)]) == sorted(own)
 
 
+def test_a_live_feed_does_not_wait_behind_another_feed_s_long_job(rig):
+    rig.configure(camera="max_age_s = 1000")
+    rig.add_files([0], Cue.WAIT), rig.add_files(range(1, 40))
+    rig.work(), rig.record(), rig.record("camera")
+    producer = rig.produce()
+    wait_until(lambda: rig.overview().depths["fibers"] == 39)
+    with rig.camera() as camera:
+        for number in range(20):
+            camera.send(picture_of(number))
+        assert numbers_in(rig.results("camera", 20)) == list(range(20))
+    assert rig.count() == 0  # files do wait
+    (rig.folder / "go").touch(), producer.result()
+    assert len(rig.tries()) == 1
+
+
 def test_a_second_program_cannot_push_into_a_feed_that_is_served(rig, monkeypatch):
     monkeypatch.setattr("pickapart.capture.sender.LEASE_S", 0)
     second = rig.camera()

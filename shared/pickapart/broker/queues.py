@@ -5,6 +5,7 @@ import os
 import secrets
 import socket
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -31,6 +32,23 @@ while true do
   if status == 'queued' and data then
     rq.start(job, stage, worker, clock() + {LEASE_S})
     return {{job, data, tonumber(left) or 0}}
+  end
+end
+""",
+)
+# Only a live frame's job names its feed. Feeds take turns, so each one's first job is near the head.
+_CLAIM_LIVE = Script(
+    "stage, worker, busy_feeds",
+    f"""
+for _, job in ipairs(redis.call('LRANGE', RQ_QUEUE(stage), 0, 2 * redis.call('HLEN', TAILS(stage)) + 8)) do
+  local feed = redis.call('HGET', RQ_JOB(job), 'feed')
+  if feed and not string.find(' ' .. busy_feeds .. ' ', ' ' .. feed .. ' ', 1, true) then
+    local status, data, left = rq.read(job)
+    redis.call('LREM', RQ_QUEUE(stage), 1, job)
+    if status == 'queued' and data then
+      rq.start(job, stage, worker, clock() + {LEASE_S})
+      return {{job, data, tonumber(left) or 0}}
+    end
   end
 end
 """,
@@ -62,9 +80,9 @@ _REFUSE = Script(
     "worker, stage, job, cause", "if rq.release(job, stage, worker) then rq.fail(job, stage, cause, clock()) end"
 )
 _BEAT = Script(
-    "worker, stage, job",
+    "worker, stage, jobs",
     f"""
-rq.renew(job, stage, worker, clock() + {LEASE_S})
+for job in string.gmatch(jobs, '%S+') do rq.renew(job, stage, worker, clock() + {LEASE_S}) end
 rq.register(worker, stage, {int(LEASE_S * 1e3)}, {{unpack(ARGV, 4)}})
 rq.sweep(stage, clock(), {LEASE_S})
 """,
@@ -114,11 +132,16 @@ class StageQueue:
         commands = *ending, self._wait, _CLAIM(self.stage, self.worker)
         *_, waited, claimed = self._server.send(*commands, may_fail=len(ending))
         if claimed:
-            job, data, left = claimed
-            return Claim(job.decode(), rq_layout.inflate(data), max(rq_layout.TRIES - 1 - left, 0))
+            return _as_claim(*claimed)
         if isinstance(waited, Exception):
             time.sleep(POLL_S)
         return None
+
+    def claim_live(self, after: Command | None, busy_feeds: Iterable[str]) -> Claim | None:
+        """As `claim`, but with no wait, and only for a live frame of some other feed."""
+        command = _CLAIM_LIVE(self.stage, self.worker, " ".join(busy_feeds))
+        claimed = self._server.send(*[after] if after else [], command)[-1]
+        return _as_claim(*claimed) if claimed else None
 
     def retry(self, job: str, cause: str) -> Command:
         """The command that uses up one of a job's tries."""
@@ -132,11 +155,15 @@ class StageQueue:
         """The command that puts a job that does not decode in rq's failed registry."""
         return _REFUSE(self.worker, self.stage, job, NOT_OURS)
 
-    def beat(self, job: str | None, done: int) -> None:
-        """Renew the lease of the job in hand, and requeue the jobs whose leases have run out."""
-        state = "state", "busy" if job else "idle", "successful_job_count", done
+    def beat(self, jobs: list[str], done: int) -> None:
+        """Renew the leases of the jobs in hand, and requeue the jobs whose leases have run out."""
+        state = "state", "busy" if jobs else "idle", "successful_job_count", done
         fields = *self._about, *state, "last_heartbeat", utcformat(now()), "version", VERSION
-        self._server.call(*_BEAT(self.worker, self.stage, job or "", *fields))
+        self._server.call(*_BEAT(self.worker, self.stage, " ".join(jobs), *fields))
 
     def leave(self, after: Command | None) -> None:
         self._server.send(*[after] if after else [], _LEAVE(self.worker, self.stage))
+
+
+def _as_claim(job: bytes, data: bytes, tries_left: int) -> Claim:
+    return Claim(job.decode(), rq_layout.inflate(data), max(rq_layout.TRIES - 1 - tries_left, 0))

@@ -17,7 +17,7 @@ local function job_of(id, stage) return id .. '-' .. stage end
 local function enqueue(feed, id, stage, data, timeout, deadline)
   local job, queue, ahead_of = job_of(id, stage), RQ_QUEUE(stage), false
   rq.create(job, stage, data, timeout)
-  if deadline then redis.call('HSET', RQ_JOB(job), 'deadline', deadline) end
+  if deadline then redis.call('HSET', RQ_JOB(job), 'deadline', deadline, 'feed', feed) end
   redis.call('HSET', FLIGHT(feed), id, stage)
   local last = redis.call('HGET', TAILS(stage), feed)
   redis.call('HSET', TAILS(stage), feed, job)

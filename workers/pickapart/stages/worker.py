@@ -1,8 +1,9 @@
-"""The lean rq worker: one queue, one job at a time, in its own process."""
+"""The lean rq worker: one queue, in its own process. It does one job at a time, unless a live frame would wait long."""
 
 import contextlib
 import faulthandler
 import logging
+import math
 import os
 import socket
 import threading
@@ -30,23 +31,31 @@ TEACHING_S = 900.0
 STALL_S = 60.0
 """A worker ends itself if code that holds the GIL keeps its beats from running for this long."""
 HUNG_STATUS = 70
+LONG_S = 0.1
+"""A job that has taken this long no longer holds up other feeds' live frames: it is a few frames of a belt."""
+LOOK_S = 0.005
+"""Between looks for such frames while they keep coming. Otherwise it looks twice in LONG_S."""
+SIDE_LANES = 2
+"""Threads for them. The second is for when the first has taken a long one itself."""
 
 
 class _InHand(NamedTuple):
     job: str
     frame: Frame
+    since: float
     deadline: float
 
 
 class Worker:
-    """A second thread renews the job's lease for as long as the work goes on, and ends the process if it hangs."""
+    """A thread renews each job's lease for as long as the work goes on, and ends the process if it hangs."""
 
     def __init__(self, server: Server, stage: Stage, workbench: Workbench | None = None) -> None:
         self._server, self._stage = server, stage
         self._queue = StageQueue(server, stage)
         self._workbench = workbench or Workbench(server, stage)
         self._trouble = Trouble(f"{stage} worker")
-        self._in_hand: _InHand | None = None
+        self._in_hand: dict[int, _InHand] = {}
+        """By lane. The main thread's is 0."""
         self._done = 0
         self._unfit: str | None = None
 
@@ -59,16 +68,20 @@ class Worker:
             self._workbench.prepare_all()
         leaving = threading.Event()
         keeper = threading.Thread(target=self._keep, args=(leaving,), daemon=True)
-        keeper.start()
+        lanes = [threading.Thread(target=self._overtake, args=(1 + n, stop), daemon=True) for n in range(SIDE_LANES)]
+        for thread in (keeper, *lanes):
+            thread.start()
         ending = None
         while not (stop.is_set() or self._unfit):
             with self._trouble:
                 claim = self._queue.claim(after=ending)
                 ending = None
                 if claim:
-                    ending = self._run(claim)
+                    ending = self._run(claim, lane=0)
             if self._trouble.problem:
                 stop.wait(BEAT_S)
+        for lane in lanes:
+            lane.join()
         leaving.set()
         keeper.join()
         with self._trouble:
@@ -76,7 +89,29 @@ class Worker:
         if self._unfit:
             raise PickapartError(self._unfit)
 
-    def _run(self, claim: Claim) -> Command:
+    def _overtake(self, lane: int, stop: threading.Event) -> None:
+        """Kernels release the GIL, so a live frame can be done beside long jobs in all the lanes before this one."""
+        ending, took_at = None, -math.inf
+        while not (stop.is_set() or self._unfit):
+            in_hand, long_ago = self._in_hand.copy(), time.monotonic() - LONG_S
+            is_needed = sum(each.since < long_ago for each in in_hand.values()) == len(in_hand) >= lane
+            claim = None
+            with contextlib.suppress(BrokerError):  # the main thread reports it
+                if is_needed:
+                    claim = self._queue.claim_live(ending, (each.frame.feed or "" for each in in_hand.values()))
+                elif ending:
+                    self._server.call(*ending)
+                ending = None
+                ending = claim and self._run(claim, lane)
+            if claim:
+                took_at = time.monotonic()
+            else:
+                stop.wait(LOOK_S if is_needed and took_at > long_ago else LONG_S / 2)
+        with contextlib.suppress(BrokerError):  # its lease runs out
+            if ending:
+                self._server.call(*ending)
+
+    def _run(self, claim: Claim, lane: int) -> Command:
         """The command that ends the job."""
         try:
             task = task_in(claim.data)
@@ -91,9 +126,10 @@ class Worker:
             log.info("%s: %s is tried again", describe(task.frame), self._stage)
             task = replace(task, retries=task.retries + claim.retries)
         try:
-            self._in_hand = _InHand(claim.job, task.frame, time.monotonic() + TEACHING_S)
+            since = time.monotonic()
+            self._in_hand[lane] = _InHand(claim.job, task.frame, since, since + TEACHING_S)
             self._workbench.prepare(task.recipe)
-            self._in_hand = _InHand(claim.job, task.frame, time.monotonic() + task.timeout_s)
+            self._in_hand[lane] = _InHand(claim.job, task.frame, since, time.monotonic() + task.timeout_s)
             ending = commit(self._stage, task, self._workbench.perform(task), self._queue.worker)
         except BrokerError:
             raise  # the lease runs out, and the job is tried again
@@ -103,7 +139,7 @@ class Worker:
             log.exception("%s: %s failed", describe(task.frame), self._stage)
             return self._queue.retry(claim.job, f"{type(error).__name__}: {error}".splitlines()[0])
         finally:
-            self._in_hand = None
+            del self._in_hand[lane]
         self._done += 1
         return ending
 
@@ -115,14 +151,14 @@ class Worker:
 
     def _keep(self, leaving: threading.Event) -> None:
         while not leaving.is_set():
-            in_hand = self._in_hand
+            in_hand = self._in_hand.copy().values()
             # Compiled code cannot be interrupted, so a hang ends the process. faulthandler's timer needs no GIL.
             faulthandler.dump_traceback_later(STALL_S, exit=True, file=2)
-            if in_hand and time.monotonic() > in_hand.deadline:
-                log.error("%s: %s took longer than timeout_s; the worker ends", describe(in_hand.frame), self._stage)
+            for hung in (each for each in in_hand if time.monotonic() > each.deadline):
+                log.error("%s: %s took longer than timeout_s; the worker ends", describe(hung.frame), self._stage)
                 os._exit(HUNG_STATUS)
             with contextlib.suppress(BrokerError):  # the other thread reports it
-                self._queue.beat(in_hand.job if in_hand else None, self._done)
+                self._queue.beat([each.job for each in in_hand], self._done)
             leaving.wait(BEAT_S)
         faulthandler.cancel_dump_traceback_later()
 
