@@ -1,6 +1,5 @@
 """The whole service from one command, with the real analyses."""
 
-import contextlib
 import csv
 import json
 import os
@@ -16,7 +15,7 @@ from pickapart.service.supervisor import pool_sizes
 from pickapart.simulation.belt import catalogue, random_scene, write_models
 from pickapart.simulation.microscope import micrograph
 from support.programs import PICKAPART
-from support.service import fetch, running_service, wait_until
+from support.service import children_of, fetch, needs_proc, running_service, wait_until
 
 POOLS = "port = 0\n[pools]\nsegmentation = 1\nmatching = {}\nfibers = 1\n"
 SEM = '[feeds.sem]\nsource = "fields"\nanalysis = "fibers"\nfolder.sidecar_s = 0\n'
@@ -42,23 +41,11 @@ def results(folder, *arguments):
     return [json.loads(line) for line in call(folder, *arguments, "--jsonl", "-").stdout.splitlines()]
 
 
-def children_of(process):
-    """Their command lines, by process id."""
-    found = {}
-    for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
-        with contextlib.suppress(OSError):
-            found[int(pid)] = Path(f"/proc/{pid}/cmdline").read_text()
-    return found
-
-
 def is_gone(pid):
     try:
         return ") Z " in Path(f"/proc/{pid}/stat").read_text()
     except OSError:
         return True
-
-
-needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="child processes are read from /proc")
 
 
 def test_run_once_stores_the_finds_of_the_one_shot_commands_and_a_second_run_only_what_is_new(folder):

@@ -8,7 +8,9 @@ import subprocess
 import tempfile
 import time
 import urllib.request
+from pathlib import Path
 
+import pytest
 import redis
 
 from pickapart.broker.connection import connect
@@ -100,3 +102,15 @@ def running_service(config, *options, env=None):
 def fetch(url):
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=PATIENCE_S) as response:
         return response.read().decode()
+
+
+def children_of(process):
+    """Their command lines, by process id."""
+    found = {}
+    for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split():
+        with contextlib.suppress(OSError):
+            found[int(pid)] = Path(f"/proc/{pid}/cmdline").read_text()
+    return found
+
+
+needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="child processes are read from /proc")

@@ -11,7 +11,7 @@ from rich.live import Live
 from pickapart.analysis.analyser import Analyser
 from pickapart.capture.adapters import open_source
 from pickapart.cli.warming import warm_up
-from pickapart.config.file import PUSH, load_config
+from pickapart.config.file import PUSH
 from pickapart.config.service import Config
 from pickapart.recording.store import Totals, read_totals
 from pickapart.records.status import Overview
@@ -27,16 +27,16 @@ LOG_EVERY_S = 60.0
 
 def run_service(path: Path, console: Console, once: bool = False, seconds: float = math.inf) -> bool:
     """Until Ctrl-C, the end of the sources with `once`, or `seconds` after frames flow. Says whether none failed."""
-    config = load_config(path)
-    recipes = config.recipes()
+    supervisor = Supervisor(path, once, lambda line: console.print(plain(line)))
+    config, recipes = supervisor.setup.config, supervisor.setup.recipes
     for feed in config.feeds.values():
         if feed.source != PUSH:
             open_source(feed)
     before = _totals(config)
-    with Supervisor(path, config, once, lambda line: console.print(plain(line))) as supervisor:
+    with supervisor:
         warm_up(map(Analyser, recipes.values()), console)
         stop = stop_on_signal()
-        supervisor.start(recipes, stop)
+        supervisor.start(stop)
         _introduce(config, supervisor, console)
         while seconds < math.inf and not stop.is_set() and not _all_flow(supervisor.overview()):
             supervisor.tend()

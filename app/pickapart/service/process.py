@@ -5,15 +5,18 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 SUPERVISED_VARIABLE = "PICKAPART_SUPERVISED"
+"""Names the file in which the supervisor keeps the config and models that it last checked."""
 ALL_STORED, SOME_FAILED = 10, 11
 """How a supervised producer says that its source has ended, as 0 and 1 could also mean SIGTERM and a crash."""
 
-Value = TypeVar("Value")
+TICK_S = 0.1
+"""A signal that lands on another thread is handled only when the main one wakes."""
+MAX_LOOPS = 1024
 
 
 def is_supervised() -> bool:
@@ -36,13 +39,44 @@ def stop_on_signal() -> threading.Event:
     return stop
 
 
-def run_together(loops: Sequence[Callable[[], Value]], stop: threading.Event) -> list[Value]:
-    """Each in its own thread. If one raises, the others are stopped and its error is raised."""
-    with ThreadPoolExecutor(max(len(loops), 1)) as threads:
-        running = [threads.submit(loop) for loop in loops]
-        # In short waits: a signal that lands on another thread is handled only when this one wakes.
-        while (outcome := wait(running, 0.25, FIRST_EXCEPTION)).not_done:
-            if any(each.exception() for each in outcome.done):
-                stop.set()
-                break
-    return [each.result() for each in running]
+class Duty(NamedTuple):
+    settings: object
+    """When these change, the loop is stopped and run again."""
+    loop: Callable[[threading.Event], object]
+
+
+class _Running(NamedTuple):
+    settings: object
+    stop: threading.Event
+    future: Future[object]
+
+
+def keep_running(duties: Callable[[], Mapping[str, Duty]], stop: threading.Event) -> list[object]:
+    """Each duty in its own thread, until `stop` is set or all have ended. Gives what the loops return.
+
+    `duties` is asked again and again. If a loop raises, the others are stopped and its error is raised.
+    """
+    running: dict[str, _Running] = {}
+    with ThreadPoolExecutor(MAX_LOOPS) as threads:
+        try:
+            while not stop.is_set():
+                wanted = duties()
+                for name, each in list(running.items()):
+                    if each.future.done():
+                        each.future.result()
+                    if name not in wanted or wanted[name].settings != each.settings:
+                        each.stop.set()
+                    if each.stop.is_set() and each.future.done():
+                        del running[name]
+                for name in (name for name in wanted if name not in running):
+                    own_stop = threading.Event()
+                    running[name] = _Running(
+                        wanted[name].settings, own_stop, threads.submit(wanted[name].loop, own_stop)
+                    )
+                if all(each.future.done() and not each.stop.is_set() for each in running.values()):
+                    break
+                stop.wait(TICK_S)
+        finally:
+            for each in running.values():
+                each.stop.set()
+    return [each.future.result() for each in running.values()]

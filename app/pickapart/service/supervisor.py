@@ -7,11 +7,15 @@ import os
 import select
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
+
+from msgspec.structs import replace
 
 from pickapart.broker.connection import PASSWORD_VARIABLE, BrokerError, connect
 from pickapart.broker.frames import publish_recipe
@@ -19,19 +23,22 @@ from pickapart.broker.overview import read_overview
 from pickapart.broker.rivals import NameClaim
 from pickapart.capture.sender import GRACE_S
 from pickapart.config.file import PUSH, URL_VARIABLE
-from pickapart.config.recipe import Recipe
 from pickapart.config.service import Config
 from pickapart.records.errors import UsageError
-from pickapart.records.status import Overview, Stage
+from pickapart.records.status import STAGES, Overview, Stage
 from pickapart.service.children import Child, running
 from pickapart.service.process import ALL_STORED, SOME_FAILED, SUPERVISED_VARIABLE
 from pickapart.service.server import embedded_server
+from pickapart.service.setups import Setup, WatchedSetups, hand_over
+from pickapart.service.vetting import check_outputs, check_sources, check_teaching
 from pickapart.service.web import SOCKET_VARIABLE, address_of, listen
 
 TICK_S = 0.1
 SERVER_WAIT_S = 10.0
 READY_WAIT_S = 60.0
 """Producers start when the pools and the recorder are ready, or after this long."""
+TRIAL_S = 60.0
+"""A child that rejects its setup within this time ends a service that is starting, or undoes a change."""
 MAX_DEFAULT_POOL = 8
 """A worker takes about 200 MB, and eight keep up with one producer."""
 
@@ -55,16 +62,29 @@ def pool_sizes(config: Config) -> dict[Stage, int]:
 class Supervisor:
     """A context manager. Use it from the main thread, whose end is the end of every child."""
 
-    def __init__(self, path: Path, config: Config, once: bool, say: Callable[[str], None]) -> None:
-        self._path, self._config, self._once, self._say = str(path.absolute()), config, once, say
-        self.pools = pool_sizes(config)
+    def __init__(self, path: Path, once: bool, say: Callable[[str], None]) -> None:
+        """Reads the config and the models. The caller checks that first setup, and this any later one."""
+        self._path, self._once, self._say = str(path.absolute()), once, say
+        checks = check_sources, check_outputs, check_teaching
+        self._setups = WatchedSetups(path, lambda config: config.feeds, checks, say)
+        self.setup = self._setups.current
+        """The one that the children have."""
+        self._looking: Future[Setup] | None = None
+        self._is_started = self._is_handed = self._has_changed = False
+        self._trial_until = math.inf
+        self.pools: dict[Stage, int] = {}
         self._servers: list[Child] = []
-        self._workers: list[Child] = []
+        self._workers: dict[Stage, list[Child]] = {stage: [] for stage in STAGES}
+        self._dismissed: list[Child] = []
         self._recorders: list[Child] = []
-        self._producers: list[Child] = []
+        self._producers: dict[str, Child] = {}
         self._unfinished_line = b""
         self.some_unread = False
         """Whether a producer ended with frames that failed, or files that it could not read."""
+
+    @property
+    def _config(self) -> Config:
+        return self.setup.config
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
@@ -73,14 +93,20 @@ class Supervisor:
             self._heard, self._output = os.pipe()
             stack.callback(os.close, self._heard)
             stack.callback(os.close, self._output)
-            self._environment = {SUPERVISED_VARIABLE: "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+            self._handed = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pickapart-")), "setup")
+            self._checker = stack.enter_context(ThreadPoolExecutor(1))
+            self._environment = {
+                SUPERVISED_VARIABLE: str(self._handed),
+                "OMP_NUM_THREADS": "1",
+                "OPENBLAS_NUM_THREADS": "1",
+            }
             url = self._config.redis
             if url is None:
                 command, url = stack.enter_context(embedded_server(self._config.data))
                 self._servers = [Child("Redis", command, {}, self._output)]
                 os.environ.pop(PASSWORD_VARIABLE, None)  # it is for some other server
             self._environment[URL_VARIABLE] = url  # not an argument, which every user could read
-            self.server = connect(url)
+            self._setups.server = self.server = connect(url)
             stack.callback(self._shut_down)
             self._await_server()
             with contextlib.suppress(BrokerError):
@@ -92,13 +118,13 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def start(self, recipes: dict[str, Recipe], stop: threading.Event) -> None:
+    def start(self, stop: threading.Event) -> None:
         """Producers come last, so that no live frame waits for a worker to load its kernels."""
         with contextlib.suppress(BrokerError):
-            for name, recipe in recipes.items():
+            for name, recipe in self.setup.recipes.items():
                 publish_recipe(self.server, name, recipe)
-        for stage, size in self.pools.items():
-            self._workers += [self._child(f"a {stage} worker", "worker", stage) for _ in range(size)]
+        self._hand_over()
+        self._size_pools()
         recorder = self._child("the recorder", "record", self._path)
         recorder.inherits = (self._listener.fileno(),)
         recorder.environment = self._environment | {SOCKET_VARIABLE: str(self._listener.fileno())}
@@ -106,11 +132,8 @@ class Supervisor:
         deadline = time.monotonic() + READY_WAIT_S
         while not self._is_ready() and time.monotonic() < deadline and not stop.is_set():
             self.tend()
-        once = ["--once"] if self._once else []
-        for name in (name for name, feed in self._config.feeds.items() if feed.source != PUSH):
-            self._producers.append(
-                self._child(f"the producer of {name}", "produce", self._path, f"--feed={name}", *once)
-            )
+        self._add_producers()
+        self._is_started, self._trial_until = True, time.monotonic() + TRIAL_S
 
     @property
     def finished(self) -> bool:
@@ -121,20 +144,67 @@ class Supervisor:
 
     def tend(self) -> None:
         """Start what is not running, then pass on the children's words for a moment."""
-        for child in (*self._servers, *self._workers, *self._recorders, *self._producers):
+        if self._is_started and not self._once:
+            self._follow_changes()
+        for child in (*self._servers, *self._all_workers(), *self._recorders, *self._producers.values()):
             status = child.tend()
             if status is None:
                 continue
             self._relay(0)
-            if status == 2 and (child.starts == 1 or self._once):
+            is_on_trial = time.monotonic() < self._trial_until
+            if status == 2 and is_on_trial and self._has_changed:
+                self._checker.submit(self._setups.take_back, f"{child.name} cannot run with it")
+                self._trial_until = 0
+            elif status == 2 and ((is_on_trial and child.starts == 1) or self._once):
                 raise UsageError(f"{child.name} cannot start")
-            if child in self._producers and status in (ALL_STORED, SOME_FAILED):
-                self._producers.remove(child)
+            if status in (ALL_STORED, SOME_FAILED):
+                self._producers = {name: each for name, each in self._producers.items() if each is not child}
                 self.some_unread |= status == SOME_FAILED
             else:
                 how = signal.Signals(-status).name if status < 0 else f"status {status}"
                 self._say(f"{child.name.capitalize()} ended with {how}, and is started again.")
         self._relay(TICK_S)
+
+    def _follow_changes(self) -> None:
+        """Teaching new models can take a minute, so files are checked in another thread."""
+        if self._looking is None or self._looking.done():
+            if self._looking and (setup := self._looking.result()) is not self.setup:
+                self.setup, self._has_changed = setup, True
+                self._trial_until = 0 if self._setups.has_refused else time.monotonic() + TRIAL_S
+                self._is_handed = False
+                self._size_pools()
+            self._looking = self._checker.submit(self._setups.look)
+        if not (self._is_handed and self._handed.exists()):
+            with contextlib.suppress(OSError):  # the children go on as they are until there is room
+                self._hand_over()
+        self._add_producers()
+        self._dismissed = [child for child in self._dismissed if running([child])]
+
+    def _hand_over(self) -> None:
+        config = replace(self._config, redis=self._environment[URL_VARIABLE])
+        hand_over(Setup(config, self.setup.recipes), self._handed)
+        self._is_handed = True
+
+    def _size_pools(self) -> None:
+        self.pools = pool_sizes(self._config)
+        for stage, pool in self._workers.items():
+            size = self.pools.get(stage, 0)
+            for process in running(pool[size:]):
+                process.terminate()
+            self._dismissed += pool[size:]
+            pool[size:] = [self._child(f"a {stage} worker", "worker", stage) for _ in range(size - len(pool))]
+
+    def _add_producers(self) -> None:
+        """One whose feed is removed ends by itself."""
+        once = ["--once"] if self._once else []
+        for name, feed in self._config.feeds.items():
+            if feed.source != PUSH and name not in self._producers:
+                self._producers[name] = self._child(
+                    f"the producer of {name}", "produce", self._path, f"--feed={name}", *once
+                )
+
+    def _all_workers(self) -> list[Child]:
+        return [worker for pool in self._workers.values() for worker in pool]
 
     def _child(self, name: str, *arguments: str) -> Child:
         return Child(name, [sys.executable, "-P", "-m", "pickapart.cli", *arguments], self._environment, self._output)
@@ -170,7 +240,7 @@ class Supervisor:
 
     def _shut_down(self) -> None:
         """In the order of the flow, so that the frames in hand are finished and stored."""
-        for group in (self._producers, self._workers, self._recorders, self._servers):
+        for group in (self._producers.values(), self._all_workers() + self._dismissed, self._recorders, self._servers):
             for process in running(group):
                 process.terminate()
                 process.send_signal(signal.SIGCONT)

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +68,8 @@ class Keeper:
         pixels = fetch()
         size = 0 if pixels is None else pixels.nbytes
         self._due[reason] = max(due, now - self._saved_up_s) + INTERVAL_S * max(1, size / BYTES_AN_INTERVAL)
-        self._waiting[self._writer.submit(self._attempt, lambda: self._keep(result, pixels, reason))] = size
+        with suppress(RuntimeError):  # it was closed meanwhile, as a changed config is taken up
+            self._waiting[self._writer.submit(self._attempt, lambda: self._keep(result, pixels, reason))] = size
 
     def close(self) -> None:
         self._writer.shutdown()

@@ -75,7 +75,8 @@ class Viewer:
         self.app = Guard(app, (config.host, *config.page.host_names))
 
     def see(self, result: Result, fetch: Callable[[], np.ndarray | None]) -> None:
-        self._keepers[result.feed or ""].see(result, fetch)
+        if keeper := self._keepers.get(result.feed or ""):
+            keeper.see(result, fetch)
 
     def close(self) -> None:
         for keeper in self._keepers.values():

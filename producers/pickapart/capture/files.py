@@ -18,7 +18,7 @@ from pickapart.broker.messages import Task, describe, frame_id, split_id
 from pickapart.capture.crashes import CrashGuard
 from pickapart.capture.growth import Growth, GrowthWatch
 from pickapart.capture.journal import Entry, Journal
-from pickapart.capture.sender import Pace, Sender, as_text
+from pickapart.capture.sender import Pace, RecipeSource, Sender, as_text
 from pickapart.capture.source import FileSource, SourceFile
 from pickapart.config.feed import Feed
 from pickapart.records.errors import FrameError
@@ -53,9 +53,16 @@ class FileSender(Sender):
     live = False
 
     def __init__(
-        self, server: Server, name: str, feed: Feed, stop: threading.Event, source: FileSource, journal: Journal
+        self,
+        server: Server,
+        name: str,
+        feed: Feed,
+        stop: threading.Event,
+        source: FileSource,
+        journal: Journal,
+        recipe: RecipeSource | None,
     ) -> None:
-        super().__init__(server, name, feed, journal.folder, stop, source)
+        super().__init__(server, name, feed, journal.folder, stop, source, recipe)
         self.failures = 0
         self.must_start_over = False
         """Whether it halted because the store has lost files, which the source has already offered."""

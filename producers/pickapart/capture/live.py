@@ -7,7 +7,7 @@ from pathlib import Path
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Task
-from pickapart.capture.sender import Sender
+from pickapart.capture.sender import RecipeSource, Sender
 from pickapart.capture.source import Source
 from pickapart.config.feed import Feed
 from pickapart.records.errors import UsageError
@@ -33,8 +33,9 @@ class LiveSender(Sender):
         folder: Path,
         stop: threading.Event | None = None,
         source: Source | None = None,
+        recipe: RecipeSource | None = None,
     ) -> None:
-        super().__init__(server, name, feed, folder, stop, source)
+        super().__init__(server, name, feed, folder, stop, source, recipe)
         self.earlier_runs: dict[str, int] = {}
         """The frame counts of runs that stopped while Redis was away. Each is reported until it is all stored."""
         self._count = self._settled = 0

@@ -8,6 +8,7 @@ from pickapart.broker.connection import Server
 from pickapart.capture.files import FileSender
 from pickapart.capture.journal import Journal
 from pickapart.capture.live import LiveSender
+from pickapart.capture.sender import RecipeSource
 from pickapart.capture.source import FileSource, LiveSource
 from pickapart.config.feed import Feed
 from pickapart.faults.trouble import Trouble
@@ -21,6 +22,7 @@ def produce(
     folder: Path,
     stop: threading.Event,
     once: bool,
+    recipe: RecipeSource | None = None,
 ) -> int:
     """Until `stop` is set, or the source has ended and all is stored. Gives the number of files' frames that failed.
 
@@ -31,13 +33,13 @@ def produce(
         while True:
             sender: FileSender | LiveSender
             if isinstance(source, FileSource):
-                with FileSender(server, name, feed, stop, source, journal) as sender:
+                with FileSender(server, name, feed, stop, source, journal, recipe) as sender:
                     sender.send_all(once)
                 failures += sender.failures
                 if sender.must_start_over and not stop.is_set():
                     continue
             else:
-                sender = LiveSender(server, name, feed, folder, stop, source)
+                sender = LiveSender(server, name, feed, folder, stop, source, recipe)
                 _send_live(sender, source, journal, once)
             if stop.is_set() or not sender.displaced:
                 return failures

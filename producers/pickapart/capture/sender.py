@@ -1,5 +1,6 @@
 """What live and file feeds share: the feed's lease, kept by a thread of its own, and a frame's identity."""
 
+import functools
 import logging
 import threading
 import time
@@ -18,6 +19,7 @@ from pickapart.broker.outbox import Outbox
 from pickapart.broker.rivals import NameClaim
 from pickapart.capture.source import Source
 from pickapart.config.feed import Feed
+from pickapart.config.recipe import Recipe
 from pickapart.faults.trouble import Trouble
 from pickapart.records.errors import UsageError
 from pickapart.records.frame import Frame
@@ -27,6 +29,9 @@ log = logging.getLogger(__name__)
 
 GRACE_S = 10.0
 """How long a producer that is told to stop waits for its frames in flight."""
+
+RecipeSource = Callable[[], Recipe]
+"""Is asked twice a second, and gives the same object until the recipe changes."""
 
 
 class Sender(ABC):
@@ -47,7 +52,9 @@ class Sender(ABC):
         folder: Path,
         stop: threading.Event | None = None,
         source: Source | None = None,
+        recipe: RecipeSource | None = None,
     ) -> None:
+        """Without a `recipe`, the feed's is read from its files."""
         self.name, self.feed, self.run = name, feed, new_run()
         """It changes if a run turns up whose name sorts later, as after the clock was set back."""
         self._server = server
@@ -55,7 +62,8 @@ class Sender(ABC):
         """Set when no more frames are wanted: `stop` is set, or another producer has taken the feed."""
         self.displaced = False
         self._stop, self._source = stop, source or Source()
-        self._outbox = Outbox(server, name, feed)
+        self._recipe = recipe or functools.cache(feed.recipe)
+        self._outbox = Outbox(server, name, feed, self._recipe())
         self._claim = NameClaim(server, name, "producer", feed, folder)
         self._trouble = Trouble(f"feed {name}")
         self._holdup = Trouble(f"feed {name}")
@@ -128,7 +136,7 @@ class Sender(ABC):
         while (newest := note_run(self._server, self.name, self.run)) > self.run:
             self._begin_run(new_run(after=newest))
         with suppress(BrokerError):  # a full Redis refuses it now, and gets it with the next frame
-            self._outbox.publish_recipe()
+            self._outbox.use(self._recipe())
 
     def _begin_run(self, run: str) -> None:
         self.run = run

@@ -1,10 +1,12 @@
 """Pixels and recipes, each stored once under its own key."""
 
+import contextlib
+
 import msgspec
 import numpy as np
 
 from pickapart.broker import keys
-from pickapart.broker.connection import Server
+from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.messages import frame_id, split_id
 from pickapart.broker.scripts import Script
 from pickapart.config.recipe import RECIPE_VERSION, Recipe
@@ -13,6 +15,8 @@ from pickapart.records.wire import pack, unpack
 
 RECIPE_TTL_S = 3600
 """Counted from the last time that a producer used the recipe."""
+OFFER_S = 3
+"""An offer ends with its recorder's lease."""
 
 _KEEP_RECIPE = Script(
     "feed, digest",
@@ -46,9 +50,22 @@ def publish_recipe(server: Server, feed: str, recipe: Recipe) -> None:
     )
 
 
-def keep_recipe(server: Server, feed: str, digest: str) -> bool:
-    """Say that it is still the feed's. False if Redis has lost it."""
-    return bool(server.call(*_KEEP_RECIPE(feed, digest)))
+def keep_recipe(server: Server, feed: str, recipe: Recipe, digest: str) -> None:
+    """Say that it is the feed's. It is sent only if Redis lacks it."""
+    if not server.call(*_KEEP_RECIPE(feed, digest)):
+        publish_recipe(server, feed, recipe)
+
+
+def offer_recipe(server: Server, feed: str, recipe: Recipe, digest: str) -> None:
+    with contextlib.suppress(BrokerError):  # a full Redis must not keep the recorder from draining it
+        keep_recipe(server, feed, recipe, digest)
+        server.call("SET", keys.OFFERED_RECIPE.format(feed), digest, "EX", OFFER_S)
+
+
+def offered_recipe(server: Server, feed: str, unless: str) -> Recipe | None:
+    """None also if its digest is `unless`."""
+    digest = server.call("GET", keys.OFFERED_RECIPE.format(feed))
+    return fetch_recipe(server, digest.decode()) if digest and digest.decode() != unless else None
 
 
 def recipes_in_use(server: Server) -> set[str]:

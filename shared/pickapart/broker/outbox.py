@@ -11,6 +11,8 @@ from pickapart.broker.leases import Lease
 from pickapart.broker.messages import Delivery, Holdings, Task, id_of, job_data
 from pickapart.broker.scripts import Script
 from pickapart.config.feed import Feed
+from pickapart.config.recipe import Recipe
+from pickapart.records.result import MadeBy
 from pickapart.records.wire import unpack
 
 SPARE_RESULTS = 1000
@@ -55,30 +57,36 @@ _MARK = Script("feed, run, count", "redis.call('HSET', MARKS(feed), run, count) 
 class Outbox:
     """Sending a frame that is already in flight changes nothing. Every method may raise BrokerError."""
 
-    def __init__(self, server: Server, name: str, feed: Feed) -> None:
+    def __init__(self, server: Server, name: str, feed: Feed, recipe: Recipe) -> None:
         self._server, self._name, self._feed = server, name, feed
         self._limits = name, feed.window, int(feed.window_mb * 1e6)
-        self._recipe = feed.recipe()
         self._was_full = False
-        self.made_by = self._recipe.made_by()
+        self._current = recipe, recipe.made_by()
         self.lease = Lease(server, keys.PRODUCER.format(name))
 
-    def publish_recipe(self) -> None:
-        """It is sent only if Redis lacks it."""
-        if not keep_recipe(self._server, self._name, self.made_by.recipe):
-            publish_recipe(self._server, self._name, self._recipe)
+    @property
+    def made_by(self) -> MadeBy:
+        return self._current[1]
+
+    def use(self, recipe: Recipe) -> None:
+        """For every frame that is sent from now on, for the first time or again."""
+        if recipe is not self._current[0]:
+            self._current = recipe, recipe.made_by()
+        keep_recipe(self._server, self._name, recipe, self.made_by.recipe)
 
     def submit(self, task: Task, pixels: bytes) -> bool:
         """Put a frame in flight, if the window has room. A live frame, which has no key, gets a deadline."""
         if self._was_full and not self._server.call(*_HAS_ROOM(*self._limits, len(pixels))):
             return False
+        recipe, made_by = self._current
+        task = msgspec.structs.replace(task, recipe=made_by.recipe, made_by=made_by)
         identity, max_age = id_of(task.frame), "" if task.key else self._feed.max_age_s
         data, timeout = job_data("segmentation", task), math.ceil(task.timeout_s)
         admit = _ADMIT(*self._limits, identity, task.recipe, data, timeout, max_age)
         # The pixels stay out of the script, where Lua would copy and hash them.
         commands = ("MULTI",), ("SET", keys.PIXELS.format(identity), pixels), admit, ("EXEC",)
         while (verdict := self._server.send(*commands)[-1][-1]) == b"recipe":
-            self.publish_recipe()
+            publish_recipe(self._server, self._name, recipe)
         self._was_full = verdict == b"full"
         return not self._was_full
 

@@ -5,11 +5,14 @@ from prometheus_client import CollectorRegistry
 from pickapart.config.conveyor import is_video
 from pickapart.config.feed import Feed
 from pickapart.config.file import names_a_path
+from pickapart.config.recipe import Recipe
 from pickapart.recording.hooks import Follower
 from pickapart.recording.store import Store
 
 
-def open_followers(name: str, feed: Feed, store: Store, registry: CollectorRegistry, line: str = "") -> list[Follower]:
+def open_followers(
+    name: str, feed: Feed, store: Store, registry: CollectorRegistry, line: str = "", recipe: Recipe | None = None
+) -> list[Follower]:
     """In the order in which they get each result. All feeds share `registry`, which `/metrics` serves.
 
     `line` is the same for a recorder and its standby, and for no other.
@@ -19,7 +22,7 @@ def open_followers(name: str, feed: Feed, store: Store, registry: CollectorRegis
         return []
     from pickapart.recording.picks import PickFollower
 
-    return [PickFollower(name, feed, is_tracked(feed), store, registry, line)]
+    return [PickFollower(name, feed, is_tracked(feed), store, registry, line, recipe or Recipe(analysis="parts"))]
 
 
 def is_tracked(feed: Feed) -> bool:

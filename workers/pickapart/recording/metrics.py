@@ -23,6 +23,7 @@ class Metrics:
     def __init__(self, overview: Callable[[], Overview]) -> None:
         disable_created_metrics()
         self.registry = registry = CollectorRegistry()
+        self._feeds: set[str] = set()
         self._frames = Counter("pickapart_frames", "Frames stored.", ["feed", "status"], registry=registry)
         self._detections = Counter(
             "pickapart_detections", "Finds, in every frame that shows them.", ["feed", "model"], registry=registry
@@ -63,7 +64,14 @@ class Metrics:
             self._uncounted.labels(feed, reason)
         for metric in (self._retries, self._latency, self._confidence):
             metric.labels(feed)
-        self._last_frame.labels(feed).set_to_current_time()
+        if feed not in self._feeds:
+            self._feeds.add(feed)
+            self._last_frame.labels(feed).set_to_current_time()
+
+    def remove_feed(self, feed: str) -> None:
+        """Or it would look like one that has fallen silent."""
+        self._feeds.discard(feed)
+        self._last_frame.remove_by_labels({"feed": feed})
 
     def count(self, feed: str, deliveries: list[Delivery], now: float) -> None:
         """Newly stored results. `now` is by Redis's clock."""

@@ -2,15 +2,15 @@
 
 import functools
 import time
-from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from pickapart.calibration.files import read_calibration
 from pickapart.config.conveyor import is_video
 from pickapart.config.feed import Feed
+from pickapart.config.recipe import Recipe
 from pickapart.publishing import open_publishers
 from pickapart.publishing.orders import order_for
 from pickapart.publishing.publisher import Fate
@@ -45,12 +45,18 @@ class PickFollower(Follower):
     """The tracker's state is stored before anything is counted or sent, so a restart repeats neither."""
 
     def __init__(
-        self, name: str, feed: Feed, is_tracked: bool, store: Store, registry: CollectorRegistry, line: str
+        self,
+        name: str,
+        feed: Feed,
+        is_tracked: bool,
+        store: Store,
+        registry: CollectorRegistry,
+        line: str,
+        recipe: Recipe,
     ) -> None:
         self._name, self._is_tracked, self._store, self._metrics = name, is_tracked, store, _metrics(registry)
         saved = store.load_state(STATE_NAME)
-        calibration = read_calibration(feed.calibration) if feed.calibration else None
-        self._tracker = Tracker(calibration, decode_state(saved) if saved else None)
+        self._tracker = Tracker(recipe.calibration, decode_state(saved) if saved else None)
         self._publishers = open_publishers(name, feed.publish, line)
         self._expire_s, self._is_recording = feed.publish.expire_s, is_video(feed.source)
         self._expired: set[int | None] = set()
@@ -60,7 +66,8 @@ class PickFollower(Follower):
         self._unsaved: list[Result] = []
         self._report()
         if is_tracked:
-            for model, count in (dict.fromkeys(_model_names(feed), 0) | self._tracker.state.counts).items():
+            # A counter that starts at 0 lets Prometheus see its first step.
+            for model, count in ({Path(file).stem: 0 for file in recipe.models} | self._tracker.state.counts).items():
                 self._metrics.counted.labels(name, model).inc(count)
 
     def follow(self, result: Result, late: bool, age_s: float = 0) -> Result:
@@ -150,12 +157,3 @@ def _record_of(seen: Sighting, result: Result) -> Result:
     page = max(result.page - (result.sequence - seen.sequence), 0)
     alone = replace(result, parts=[seen.part], unknown=None, timings_ms={})
     return replace(alone, page=page, sequence=seen.sequence, captured_at=seen.captured_at)
-
-
-def _model_names(feed: Feed) -> list[str]:
-    """A counter that starts at 0 lets Prometheus see its first step."""
-    from pickapart.models.files import list_models
-
-    with suppress(OSError):
-        return [path.stem for path in list_models(feed.models)] if feed.models else []
-    return []

@@ -11,13 +11,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pickapart.broker.connection import BrokerError, Server
-from pickapart.broker.frames import fetch_packed_recipe, fetch_pixels
+from pickapart.broker.frames import fetch_packed_recipe, fetch_pixels, offer_recipe
 from pickapart.broker.inbox import Inbox
 from pickapart.broker.leases import BEAT_S, note_run
 from pickapart.broker.messages import Delivery, describe, id_of
 from pickapart.broker.rivals import NameClaim
 from pickapart.broker.warnings import warning
 from pickapart.config.feed import Feed
+from pickapart.config.file import PUSH
 from pickapart.config.recipe import Recipe
 from pickapart.faults.trouble import Trouble
 from pickapart.recording.followers import open_followers
@@ -125,10 +126,12 @@ class Recorder:
             return
         self._standby.note(None)
         self._claim.renew()
+        if self._feed.source == PUSH:  # the program that pushes has checked no models, so it takes ours
+            offer_recipe(self._server, self._name, self._recipe, self._made_by.recipe)
         if self._followers is None:
             self._store.skip_to(self._inbox.settled())
             self._followers = open_followers(
-                self._name, self._feed, self._store, self._metrics.registry, self._claim.origin.store
+                self._name, self._feed, self._store, self._metrics.registry, self._claim.origin.store, self._recipe
             )
             self._upkeep = Upkeep(self._store.folder, self._feed.keep_days, f"recorder of {self._name}")
         self._audit()

@@ -16,21 +16,18 @@ def command(
     """Store and publish results, and serve the metrics and the live page."""
     import logging
 
-    from msgspec.structs import replace
-
-    from pickapart.config.file import load_config
     from pickapart.service.process import is_supervised, start_log, stop_on_signal
     from pickapart.service.recording import record_feeds
     from pickapart.service.server import join, url_of
+    from pickapart.service.setups import open_setups
+    from pickapart.service.vetting import check_outputs
     from pickapart.service.web import address_of, listen
 
     start_log()
-    whole = load_config(config)
-    chosen = replace(
-        whole, feeds=whole.select(feeds), host=host or whole.host, port=whole.port if port is None else port
-    )
-    server = join(url_of(chosen))
-    with listen(chosen.host, chosen.port) as listener:
+    setups = open_setups(config, feeds, lambda settings: settings.select(feeds), [check_outputs])
+    settings = setups.current.config
+    setups.server = server = join(url_of(settings))
+    with listen(host or settings.host, settings.port if port is None else port) as listener:
         if not is_supervised():
-            logging.getLogger("pickapart").info("recording to %s; serving %s", chosen.data, address_of(listener))
-        record_feeds(server, chosen, listener, stop_on_signal())
+            logging.getLogger("pickapart").info("recording to %s; serving %s", settings.data, address_of(listener))
+        record_feeds(server, setups, host or settings.host, listener, stop_on_signal())
