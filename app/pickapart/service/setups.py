@@ -47,7 +47,7 @@ Check = Callable[[Setup, Setup], None]
 
 def read_setup(path: Path, choose: Choice) -> Setup:
     config = load_config(path)
-    config = replace(config, feeds=config.select(list(choose(config))))
+    config = replace(config, feeds={name: config.feeds[name] for name in choose(config)})
     return Setup(config, config.recipes())
 
 
@@ -115,8 +115,8 @@ class WatchedSetups:
         stamps: list[object] = []
         try:
             stamps.append(config := load_config(self._path))
-            for feed in config.select(list(self._choose(config))).values():
-                for path in _files_of(feed):
+            for name in self._choose(config):
+                for path in _files_of(config.feeds[name]):
                     status = path.stat()
                     stamps.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
         except (UsageError, OSError) as error:

@@ -34,12 +34,8 @@ def analyse_files(
     def analyse(page: Page) -> Result:
         if isinstance(page, Result):
             return page
-        try:
-            result = analyser.run(page)
-        except Exception as error:  # one frame, even one that finds a fault of ours, must not cost the others
-            cause = str(error) if isinstance(error, FrameError) else repr(error)
-            return result_of(page.frame, "failed", error=f"{Path(page.frame.source).name}: {cause}")
-        if on_picture:
+        result = analyse_page(page, analyser)
+        if on_picture and result.status == "ok":
             on_picture(page, result)
         return result
 
@@ -58,6 +54,15 @@ def analyse_files(
 
         for sequence, result in enumerate(results()):
             yield msgspec.structs.replace(result, sequence=sequence, made_by=analyser.made_by)
+
+
+def analyse_page(picture: Picture, analyser: Analyser) -> Result:
+    """Never raises: one frame, even one that finds a fault of ours, must not cost the others."""
+    try:
+        return analyser.run(picture)
+    except Exception as error:
+        cause = str(error) if isinstance(error, FrameError) else repr(error)
+        return result_of(picture.frame, "failed", error=f"{Path(picture.frame.source).name}: {cause}")
 
 
 def _pages(path: Path, pixel_size_um: float | None) -> Iterator[Page]:
