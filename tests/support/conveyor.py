@@ -1,14 +1,15 @@
 """An MQTT broker and an RTSP server, on free ports of the loopback, and what listens to picks."""
 
+import itertools
 import json
 import socket
 import subprocess
 import threading
+import time
 from contextlib import contextmanager, suppress
 
 import paho.mqtt.client as mqtt
 
-from pickapart.capture.sender import Pace
 from support.programs import free_port, need
 from support.service import Process, wait_until
 
@@ -80,12 +81,16 @@ class RtspServer(_Server):
         raw = f"-f rawvideo -pix_fmt gray -s {size[0]}x{size[1]} -r {rate} -probesize 32 -i -"
         coded = "-c:v libx264 -preset ultrafast -tune zerolatency -crf 14 -g 10 -threads 1 -pix_fmt yuv420p"
         command = [need("ffmpeg"), "-v", "quiet", *f"{raw} {coded} -f rtsp -rtsp_transport tcp".split(), self.url]
-        stop, pace = threading.Event(), Pace(rate)
+        stop = threading.Event()
 
         def film():
+            # ffmpeg stamps frames by their number, so this catches up after a stall. Otherwise the stream's clock would
+            # stay behind, and the reader would take every later frame for a stale one until it had reconnected.
+            start = time.monotonic()
             with suppress(BrokenPipeError):
-                while not stop.is_set():
-                    pace.wait(stop)
+                for number in itertools.count():
+                    if stop.wait(start + number / rate - time.monotonic()):
+                        return
                     ffmpeg.stdin.write(next_frame().tobytes())
 
         with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as ffmpeg:
