@@ -1,7 +1,5 @@
 """Order, and recovery from a death, do not rest on wall clocks."""
 
-from datetime import datetime, timedelta
-
 import pytest
 
 from pickapart.broker import messages
@@ -11,15 +9,9 @@ from pickapart.tracking.tracker import Tracker
 from support.rig import numbers_in
 from support.service import wait_until
 from support.sightings import part_at, result_with
-from support.stand_in import Cue, picture_of
+from support.stand_in import Cue, clock_set_back, picture_of
 
 HOUR_S = 3600
-
-
-class HourAgo(datetime):
-    @classmethod
-    def now(cls, zone):
-        return datetime.now(zone) - timedelta(seconds=HOUR_S)
 
 
 class InTime(Follower):
@@ -39,7 +31,7 @@ def test_a_producer_that_starts_after_the_clock_went_back_is_still_followed(rig,
     recording = rig.record("camera")
     with rig.camera() as before:
         before.send(picture_of(0))
-    monkeypatch.setattr(messages, "datetime", HourAgo)
+    monkeypatch.setattr(messages, "datetime", clock_set_back(hours=1))
     if is_forgotten:
         recording.stop(), rig.client.flushall()
     with rig.camera() as after:

@@ -60,8 +60,10 @@ class Rig(contextlib.ExitStack):
     def add_files(self, numbers, cue=stand_in.Cue.NONE, side=8):
         for number in numbers:
             path = self.folder / "in" / f"{number:06d}.png"
-            cv2.imwrite(str(path), stand_in.pixels_of(number, cue, side))
-            os.utime(path, (1e9, 1e9))  # long settled
+            draft = path.with_name(f".{path.name}")  # which a running producer passes over
+            cv2.imwrite(str(draft), stand_in.pixels_of(number, cue, side))
+            os.utime(draft, (1e9, 1e9))  # long settled
+            draft.replace(path)
 
     def start(self, *arguments, env=None):
         return self.enter_context(Process(PICKAPART, *arguments, env=env))

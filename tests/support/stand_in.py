@@ -14,13 +14,14 @@ import signal
 import sys
 import threading
 import time
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
 from pickapart.analysis.analyser import Analyser
+from pickapart.broker import messages
 from pickapart.broker.connection import connect
 from pickapart.capture.producer import produce
 from pickapart.capture.sender import Pace
@@ -113,6 +114,11 @@ class FragileFiles(FileSource):
         return picture_of(number)
 
 
+def clock_set_back(hours):
+    """In place of `datetime`."""
+    return type("Earlier", (datetime,), {"now": staticmethod(lambda zone: datetime.now(zone) - timedelta(hours=hours))})
+
+
 def _work(stage, url, folder):
     worker.STALL_S = float(os.environ.get("STALL_S", worker.STALL_S))
     server = connect(url)
@@ -120,6 +126,8 @@ def _work(stage, url, folder):
 
 
 def _capture(path, name):
+    if hours := int(os.environ.get("HOURS_BACK", 0)):
+        messages.datetime = clock_set_back(hours)
     config = load_config(Path(path))
     camera = Camera(config.feeds[name].rate)
     produce(connect(config.redis), name, config.feeds[name], camera, config.folder_of(name), stop_on_signal(), False)
