@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from prometheus_client import CollectorRegistry
@@ -12,7 +13,7 @@ from prometheus_client import CollectorRegistry
 from pickapart.config.conveyor import PublishSettings
 from pickapart.config.feed import Feed
 from pickapart.config.urls import parse_address
-from pickapart.publishing import open_publishers
+from pickapart.publishing import mqtt, open_publishers
 from pickapart.publishing.orders import line_of
 from pickapart.recording.followers import is_tracked, open_followers
 from pickapart.recording.store import Store, read_results
@@ -21,7 +22,7 @@ from pickapart.records.picking import PickOrder
 from support.conveyor import PASSWORD, Mosquitto, Robot
 from support.links import Link
 from support.programs import free_port
-from support.service import Process, wait_until
+from support.service import Process, needs_proc, wait_until
 from support.sightings import START, part_at, result_with
 
 
@@ -145,6 +146,17 @@ def test_an_absent_broker_is_logged_without_its_password_and_found_when_it_start
         with broker:
             wait_until(publisher.subscribers)
     assert PASSWORD not in caplog.text
+
+
+@needs_proc
+def test_a_long_outage_of_the_broker_leaks_no_socket(monkeypatch):
+    monkeypatch.setattr(mqtt, "RETRY_S", 0)
+    descriptors = Path("/proc/self/fd")
+    with publisher_for(mqtt=f"mqtt://127.0.0.1:{free_port()}") as publisher:
+        before = len(list(descriptors.iterdir()))
+        for _ in range(30):
+            assert publisher._connection.answered.wait(60) and not publisher.subscribers()
+        assert len(list(descriptors.iterdir())) < before + 10
 
 
 def test_the_broker_says_offline_for_a_recorder_that_is_killed(tmp_path):

@@ -94,6 +94,8 @@ class Connection:
                 self.client.publish(self.availability, "offline", qos=1, retain=True).wait_for_publish(FAREWELL_S)
         self.client.disconnect()
         self.client.loop_stop()
+        # paho closes its own sockets only when it is deleted, which these would put off.
+        self.client.on_connect = self.client.on_disconnect = self.client.on_connect_fail = None
 
     def _on_connect(self, client: Any, data: Any, flags: Any, reason: Any, properties: Any) -> None:
         if reason.is_failure:
