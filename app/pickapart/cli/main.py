@@ -3,6 +3,7 @@
 import importlib
 import logging
 import pkgutil
+import sqlite3
 import sys
 
 import typer
@@ -32,3 +33,8 @@ def main() -> None:
     except PickapartError as error:
         print(f"pickapart: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except sqlite3.DatabaseError as error:
+        if type(error) is not sqlite3.DatabaseError:  # its subclasses are not damage
+            raise
+        print(f"pickapart: a store or journal is damaged ({error}): restore it, or move it away", file=sys.stderr)
+        sys.exit(2)

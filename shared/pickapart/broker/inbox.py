@@ -1,5 +1,6 @@
 """The recorder's side of a feed."""
 
+import contextlib
 from typing import NamedTuple
 
 import msgspec
@@ -115,10 +116,13 @@ class Inbox:
         reply = self._server.call(
             "XREAD", "COUNT", BATCH, "BLOCK", wait_ms, "STREAMS", keys.INBOX.format(self._name), 0
         )
-        deliveries = {entry: self._decode(data) for entry, (_, data) in (reply[0][1] if reply else ())}
-        for entry, delivery in list(deliveries.items()):
-            if (delivery.result.error or "").startswith(FROM_AN_OLD_WORKER):
-                self._discard(id_of(deliveries.pop(entry).result), entry)
+        deliveries = {}
+        for entry, (identity, data, *_) in reply[0][1] if reply else ():
+            delivery = self._decode(data)
+            if delivery and not (delivery.result.error or "").startswith(FROM_AN_OLD_WORKER):
+                deliveries[entry] = delivery
+            else:
+                self._discard(identity, entry)
         return list(deliveries), list(deliveries.values())
 
     def acknowledge(self, entries: list[bytes], deliveries: list[Delivery], holdings: Holdings) -> list[str]:
@@ -143,7 +147,7 @@ class Inbox:
             if task:
                 given_up.append(_given_up(stage.decode(), task, cause))
             else:
-                self._discard(identity.decode())
+                self._discard(identity)
         return Audit(
             given_up,
             {identity.decode() for identity in flight},
@@ -164,18 +168,21 @@ class Inbox:
         length = min(max(STREAM_BYTES // max(map(len, lines)), STREAM_RESULTS // 10), STREAM_RESULTS)
         self._server.call(*_PUBLISH(self._name, length, *lines))
 
-    def _discard(self, identity: str, entry: bytes = b"") -> None:
+    def _discard(self, identity: bytes, entry: bytes = b"") -> None:
         """A frame that met another version is taken to be lost: a file is sent again, and a live frame dropped."""
-        words = "a worker and a job were of different versions: give every piece the same pickapart"
+        words = "a job or a result could not be read, as happens between different versions: give all pieces the same"
         self._server.send(_DISCARD(self._name, entry, identity), warning(self._name, words))
 
-    def _decode(self, data: bytes) -> Delivery:
+    def _decode(self, data: bytes) -> Delivery | None:
+        """None for what is no delivery at all."""
         try:
             return self._decoder.decode(data)
-        except msgspec.ValidationError as error:  # such as a number that is not finite
-            bare = msgspec.json.decode(data, type=_Unreadable)
-            failure = result_of(bare.result, "failed", error=f"the result is not valid: {error}")
-            return Delivery(result=failure, key=bare.key, accepted_at=bare.accepted_at)
+        except ValueError as error:  # such as a number that is not finite
+            with contextlib.suppress(ValueError):
+                bare = msgspec.json.decode(data, type=_Unreadable)
+                failure = result_of(bare.result, "failed", error=f"the result is not valid: {error}")
+                return Delivery(result=failure, key=bare.key, accepted_at=bare.accepted_at)
+        return None
 
 
 def _given_up(stage: str, task: Task, cause: bytes) -> Delivery:

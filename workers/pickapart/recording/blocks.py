@@ -7,6 +7,7 @@ import hashlib
 import math
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -15,6 +16,8 @@ from typing import NamedTuple
 import imagecodecs
 import msgspec
 import numpy as np
+
+from pickapart.records.errors import UsageError
 
 BLOCK_RESULTS = 128
 BLOCK_BYTES = 1_000_000
@@ -25,6 +28,7 @@ LEVEL = 9
 """Zstandard's higher levels take several times as long, for a few per cent."""
 APART_SHARE = 0.85
 """Digits are packed apart from the text only if that gives this share of the size or less: it slows reading."""
+CHECKSUM_BYTES = 4
 ZERO = ord("0")
 
 
@@ -46,6 +50,10 @@ class Period(NamedTuple):
         return self.since <= time < self.until
 
 
+class DamagedError(UsageError):
+    """A block is not as it was written."""
+
+
 class _Timed(msgspec.Struct):
     captured_at: datetime
 
@@ -53,7 +61,7 @@ class _Timed(msgspec.Struct):
 ALWAYS = Period()
 _decode_time = msgspec.json.Decoder(_Timed).decode
 _ROW = "run, sequence, key, CAST(result AS BLOB)"
-_NEXT_BLOCK = """SELECT rowid, run, first, earliest, latest FROM blocks
+_NEXT_BLOCK = """SELECT rowid, run, first, earliest, latest, last FROM blocks
     WHERE (run, last) > (?, ?) AND latest >= ? AND earliest < ? ORDER BY run, last LIMIT 1"""
 _NEXT_ROWS = f"""SELECT {_ROW} FROM results
     WHERE (run, sequence) > (?, ?) AND (run, sequence) <= (?, ?) ORDER BY run, sequence LIMIT {PAGE_ROWS}"""
@@ -127,20 +135,29 @@ def newest(database: sqlite3.Connection) -> tuple[str, int]:
 
 
 def rows_of(database: sqlite3.Connection, period: Period = ALWAYS) -> Iterator[Row]:
-    """In frame order, up to the newest that is there now. Only the blocks that reach into the period are read."""
-    after, end = ("", -1), newest(database)
+    """In frame order, up to the newest that is there now. Only the blocks that reach into the period are read.
+
+    Raises DamagedError last, when all that is whole has been given.
+    """
+    after, end, damage = ("", -1), newest(database), None
     while after < end:
         with transaction(database, "DEFERRED"):
             block = database.execute(_NEXT_BLOCK, (*after, *period)).fetchone()
             rows = list(map(Row._make, database.execute(_NEXT_ROWS, (*after, *min(block[1:3] if block else end, end)))))
             is_within = period == ALWAYS
             if block and not rows:
-                rows = [row for row in _rows_in(database, block[0]) if after < row[:2] <= end]
-                is_within = all(map(period.holds, block[3:]))
+                is_within = all(map(period.holds, block[3:5]))
+                try:
+                    rows = [row for row in _rows_in(database, block[0]) if after < row[:2] <= end]
+                except DamagedError as error:
+                    after, damage = (block[1], block[5]), damage or error
+                    continue
         if not rows:
-            return
+            break
         yield from rows if is_within else (row for row in rows if period.holds(_time_of(row)))
         after = rows[-1][:2]
+    if damage:
+        raise damage
 
 
 def _block_with(database: sqlite3.Connection, run: str | None, sequence: int) -> int | None:
@@ -165,7 +182,12 @@ def _encode(rows: list[Row]) -> bytes:
     whole = _squeeze(text), b""
     apart = _squeeze(np.where(is_digit, ZERO, letters).tobytes()), _squeeze(letters[is_digit].tobytes(), level=1)
     chosen = apart if sum(map(len, apart)) < APART_SHARE * len(whole[0]) else whole
-    return msgspec.msgpack.encode((_squeeze(msgspec.json.encode([row.key for row in rows])), *chosen))
+    return _sealed(msgspec.msgpack.encode((_squeeze(msgspec.json.encode([row.key for row in rows])), *chosen)))
+
+
+def _sealed(data: bytes) -> bytes:
+    """With its checksum: SQLite has none, and one wrong bit could change any number of digits."""
+    return data + zlib.crc32(data).to_bytes(CHECKSUM_BYTES)
 
 
 def _squeeze(data: bytes, level: int = LEVEL) -> bytes:
@@ -173,7 +195,10 @@ def _squeeze(data: bytes, level: int = LEVEL) -> bytes:
 
 
 def _rows_in(database: sqlite3.Connection, block: int) -> list[Row]:
-    run, first, data = database.execute("SELECT run, first, data FROM blocks WHERE rowid = ?", (block,)).fetchone()
+    query = "SELECT run, first, last, data FROM blocks WHERE rowid = ?"
+    run, first, last, sealed = database.execute(query, (block,)).fetchone()
+    if sealed != _sealed(data := sealed[:-CHECKSUM_BYTES]):
+        raise DamagedError(f"the stored results of run {run}, frames {first} to {last}, are damaged: restore a backup")
     keys, text, digits = (part and bytes(imagecodecs.zstd_decode(part)) for part in msgspec.msgpack.decode(data))
     if digits:
         letters = np.frombuffer(text, np.uint8).copy()

@@ -15,6 +15,9 @@ def encode_state(state: TrackerState) -> bytes:
 
 
 def decode_state(data: bytes) -> TrackerState:
-    if msgspec.msgpack.decode(data, type=_Versioned).version > STATE_VERSION:
-        raise UsageError("the feed's counts were stored by a newer pickapart")
-    return msgspec.msgpack.decode(data, type=TrackerState, dec_hook=lambda _, pair: complex(*pair))
+    try:
+        if msgspec.msgpack.decode(data, type=_Versioned).version > STATE_VERSION:
+            raise UsageError("the feed's counts were stored by a newer pickapart")
+        return msgspec.msgpack.decode(data, type=TrackerState, dec_hook=lambda _, pair: complex(*pair))
+    except ValueError as error:
+        raise UsageError(f"the feed's stored counts are damaged ({error}): restore a backup of its store") from error
