@@ -1,7 +1,11 @@
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+from pickapart import records
+from pickapart.records.outlines import CELL
 from support.programs import PICKAPART
 
 PROGRAM = "from pickapart.toy.outer import twice; print(twice(1), len(twice.stats.cache_hits))"
@@ -42,3 +46,16 @@ def test_a_cache_that_cannot_be_written_is_one_line_that_names_the_cure(tmp_path
     (line,) = run.stderr.splitlines()
     assert run.returncode == 2
     assert "XDG_CACHE_HOME" in line
+
+
+def test_a_constant_of_the_records_is_not_frozen_at_its_old_value(tmp_path):
+    site = tmp_path / "site/pickapart"
+    shutil.copytree(Path(records.__file__).parent, site / "records")
+    (site / "toy").mkdir()
+    (site / "toy/__init__.py").write_text(INNER.format("CELL") + "from pickapart.records.outlines import CELL")
+    environment = os.environ | {"PYTHONPATH": str(site.parent), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    program = sys.executable, "-B", "-c", "from pickapart.toy import step; print(step(0))"
+    assert subprocess.check_output(program, env=environment, text=True) == f"{CELL}\n"
+    with (site / "records/outlines.py").open("a") as file:
+        file.write("CELL = 77")
+    assert subprocess.check_output(program, env=environment, text=True) == "77\n"

@@ -2,7 +2,8 @@
 
 numba's own cache misses an edit to a helper in another file, and a change of NUMBA_BOUNDSCHECK. So each
 sub-package's machine code goes in a folder of the user's cache that is named by a hash of everything that can end
-up in it. A kernel may call kernels of its own sub-package and of `pickapart.geometry`, and no others.
+up in it. A kernel may call kernels of its own sub-package and of `pickapart.geometry`, and no others. It
+freezes the constants that it reads, so those must come from the same places, or from `pickapart.records`.
 """
 
 import functools
@@ -27,7 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def cache_folder(package: str) -> Path:
     """Where the kernels of a sub-package, such as "matching", are kept."""
     digest = hashlib.sha256(f"{numba.__version__} {_config.BOUNDSCHECK}".encode())
-    for name in (package, "geometry", "kernels"):
+    for name in (package, "geometry", "records", "kernels"):
         spec = importlib.util.find_spec(f"pickapart.{name}")
         assert spec is not None and spec.origin is not None
         for source in sorted(Path(spec.origin).parent.rglob("*.py")):
