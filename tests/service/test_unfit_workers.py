@@ -65,6 +65,21 @@ def test_a_worker_that_is_behind_or_broken_does_the_same(rig, monkeypatch, lack)
     assert [rig.client.hmget(b"rq:job:" + job, "status", "retries_left") for job in jobs] == [[b"queued", b"2"]] * 4
 
 
+@pytest.mark.parametrize("lack", ["version", "weights"])
+def test_jobs_that_another_installation_s_producer_left_behind_end_no_worker(rig, monkeypatch, lack):
+    recipe = rig.config.feeds["files"].recipe()
+    with monkeypatch.context() as other:
+        other.setattr("pickapart.capture.sender.GRACE_S", 0)
+        if lack == "version":
+            other.setattr(recipes, "product_version", lambda: "999.0")
+        else:
+            other.setattr(Feed, "recipe", lambda _: replace(recipe, weights="others"))
+        send_files(rig).stop()
+    rig.client.delete("none", *rig.client.keys("pickapart:sender:*"))  # rather than wait for it to run out
+    assert_a_fit_worker_does_all(rig, rig.produce())
+    assert {result.made_by for result in rig.results()} == {recipe.made_by()}
+
+
 def with_new_outlines(call):
     call[2][0]["outlines"] = {"type": "Future"}
     return msgspec.msgpack.encode(call)

@@ -11,16 +11,29 @@ from pickapart.broker.messages import frame_id, split_id
 from pickapart.broker.scripts import Script
 from pickapart.config.recipe import RECIPE_VERSION, Recipe
 from pickapart.records.errors import UnfitError
+from pickapart.records.result import MadeBy
 from pickapart.records.wire import pack, unpack
 
 RECIPE_TTL_S = 3600
 """Counted from the last time that a producer used the recipe."""
-OFFER_S = 3
-"""An offer ends with its recorder's lease."""
+STATED_S = 3
+"""What a piece says of a recipe ends when its lease does."""
 
 _KEEP_RECIPE = Script(
     "feed, digest",
     f"redis.call('HSET', RECIPES, feed, digest) return redis.call('EXPIRE', RECIPE(digest), {RECIPE_TTL_S})",
+)
+
+_NOTE_SENDER = Script("digest, version", f"redis.call('SET', SENDER(digest), version, 'EX', {STATED_S})")
+_IN_USE = Script(
+    "_",
+    """
+local feeds = redis.call('HGETALL', RECIPES)
+for i = 1, #feeds, 2 do
+  if redis.call('EXISTS', RECIPE(feeds[i + 1])) == 0 then redis.call('HDEL', RECIPES, feeds[i]) end
+end
+return redis.call('HVALS', RECIPES)
+""",
 )
 
 
@@ -59,7 +72,7 @@ def keep_recipe(server: Server, feed: str, recipe: Recipe, digest: str) -> None:
 def offer_recipe(server: Server, feed: str, recipe: Recipe, digest: str) -> None:
     with contextlib.suppress(BrokerError):  # a full Redis must not keep the recorder from draining it
         keep_recipe(server, feed, recipe, digest)
-        server.call("SET", keys.OFFERED_RECIPE.format(feed), digest, "EX", OFFER_S)
+        server.call("SET", keys.OFFERED_RECIPE.format(feed), digest, "EX", STATED_S)
 
 
 def offered_recipe(server: Server, feed: str, unless: str) -> Recipe | None:
@@ -69,7 +82,17 @@ def offered_recipe(server: Server, feed: str, unless: str) -> Recipe | None:
 
 
 def recipes_in_use(server: Server) -> set[str]:
-    return {digest.decode() for digest in server.call("HVALS", keys.RECIPES)}
+    return {digest.decode() for digest in server.call(*_IN_USE(""))}
+
+
+def note_sender(server: Server, made_by: MadeBy) -> None:
+    server.call(*_NOTE_SENDER(made_by.recipe, made_by.version))
+
+
+def version_sending(server: Server, digest: str) -> str | None:
+    """Of the producer that sends under this recipe. With none, its jobs are left over from before some change."""
+    version = server.call("GET", keys.SENDER.format(digest))
+    return version.decode() if version else None
 
 
 def fetch_packed_recipe(server: Server, digest: str) -> bytes | None:

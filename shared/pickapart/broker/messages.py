@@ -86,14 +86,14 @@ def task_in(data: bytes) -> Task:
 
 class _Label(msgspec.Struct):
     frame: dict[str, Any]
-    made_by: dict[str, Any]
+    made_by: MadeBy
 
 
-def sender_of(data: bytes) -> tuple[str, str] | None:
-    """The feed of a job and the version of its producer, even if the rest of it does not decode here."""
+def label_of(data: bytes) -> tuple[str, MadeBy] | None:
+    """A job's feed and `made_by`, even if the rest of it does not decode here."""
     try:
         _, _, (label,), _ = msgspec.msgpack.decode(data, type=tuple[StageFunction, None, tuple[_Label], Any])
-        return str(label.frame["feed"]), str(label.made_by["version"])
+        return str(label.frame["feed"]), label.made_by
     except (ValueError, KeyError):
         return None
 

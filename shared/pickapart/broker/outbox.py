@@ -6,7 +6,7 @@ import msgspec
 
 from pickapart.broker import keys
 from pickapart.broker.connection import Server
-from pickapart.broker.frames import RECIPE_TTL_S, keep_recipe, publish_recipe
+from pickapart.broker.frames import RECIPE_TTL_S, keep_recipe, note_sender, publish_recipe
 from pickapart.broker.leases import Lease
 from pickapart.broker.messages import Delivery, Holdings, Task, id_of, job_data
 from pickapart.broker.scripts import Script
@@ -72,6 +72,7 @@ class Outbox:
         """For every frame that is sent from now on, for the first time or again."""
         if recipe is not self._current[0]:
             self._current = recipe, recipe.made_by()
+        note_sender(self._server, self.made_by)
         keep_recipe(self._server, self._name, recipe, self.made_by.recipe)
 
     def submit(self, task: Task, pixels: bytes) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pickapart.analysis.analyser import Analyser, Segmented
 from pickapart.broker.connection import BrokerError, Server
-from pickapart.broker.frames import fetch_pixels, fetch_recipe, recipes_in_use
+from pickapart.broker.frames import fetch_pixels, fetch_recipe, recipes_in_use, version_sending
 from pickapart.broker.messages import Task, id_of
 from pickapart.broker.queues import Onward, Outcome
 from pickapart.broker.warnings import warning
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 
 class _NotHere(Exception):
-    """Redis has lost the recipe, or it is for another stage, or only an earlier installation could apply it."""
+    """The recipe is lost, or for another stage, or unusable here and no running producer's."""
 
 
 class Workbench:
@@ -82,11 +82,11 @@ class Workbench:
             # A catalogue can take a gigabyte. The one used last stays for the frames that were sent before a change.
             in_use = recipes_in_use(self._server)
             self._learnt = {key: each for key, each in self._learnt.copy().items() if key in {*in_use, self._last_used}}
-            learnt = self._learnt[digest] = self._learn(digest, digest in in_use)
+            learnt = self._learnt[digest] = self._learn(digest)
         self._last_used = digest
         return learnt
 
-    def _learn(self, digest: str, is_current: bool) -> Analyser | str:
+    def _learn(self, digest: str) -> Analyser | str:
         try:
             with _own_faults(MemoryError):
                 if (recipe := fetch_recipe(self._server, digest)) is None:
@@ -98,9 +98,9 @@ class Workbench:
                     raise _NotHere
                 analyser.warm(second_stage=self._stage != "segmentation")
         except UnfitError:
-            if is_current:
+            if version_sending(self._server, digest):
                 raise
-            raise _NotHere from None  # else a job from before an upgrade would end one worker after another
+            raise _NotHere from None  # else a job that a producer left behind would end one worker after another
         except (BrokerError, _NotHere):
             raise
         except Exception as error:

@@ -13,14 +13,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pickapart.broker.connection import BrokerError, Command, Server
+from pickapart.broker.frames import version_sending
 from pickapart.broker.leases import BEAT_S
-from pickapart.broker.messages import describe, sender_of, task_in
+from pickapart.broker.messages import describe, label_of, task_in
 from pickapart.broker.queues import Claim, StageQueue, commit
 from pickapart.broker.warnings import warning
 from pickapart.config.product import is_newer, product_version
 from pickapart.faults.trouble import Trouble
 from pickapart.records.errors import PickapartError, UnfitError
 from pickapart.records.frame import Frame
+from pickapart.records.result import MadeBy
 from pickapart.records.status import Stage
 from pickapart.stages.workbench import Workbench
 
@@ -116,12 +118,12 @@ class Worker:
         try:
             task = task_in(claim.data)
         except (ValueError, TypeError) as error:
-            if (sender := sender_of(claim.data)) and is_newer(sender[1]):
-                return self._leave_to_others(claim, sender[0], _too_old(sender[1]))
+            if (label := label_of(claim.data)) and is_newer(label[1].version):
+                return self._pass_over_newer(claim, *label)
             log.warning("job %r is refused, as it is not one of pickapart's stages: %s", claim.job, error)
             return self._queue.refuse(claim.job)
         if task.made_by and is_newer(task.made_by.version):
-            return self._leave_to_others(claim, task.frame.feed, _too_old(task.made_by.version))
+            return self._pass_over_newer(claim, task.frame.feed, task.made_by)
         if claim.retries:
             log.info("%s: %s is tried again", describe(task.frame), self._stage)
             task = replace(task, retries=task.retries + claim.retries)
@@ -143,6 +145,13 @@ class Worker:
         self._done += 1
         return ending
 
+    def _pass_over_newer(self, claim: Claim, feed: str | None, made_by: MadeBy) -> Command:
+        """After a downgrade no worker can do it, so it is refused, and its producer sends the frame again."""
+        if version_sending(self._server, made_by.recipe) != made_by.version:
+            return self._queue.refuse(claim.job)
+        cause = f"it is version {product_version()}, and the producer {made_by.version}: upgrade it"
+        return self._leave_to_others(claim, feed, cause)
+
     def _leave_to_others(self, claim: Claim, feed: str | None, cause: str) -> Command:
         self._unfit = f"a {self._stage} worker on {socket.gethostname()} handed its job back and left: {cause}"
         with contextlib.suppress(BrokerError):
@@ -161,7 +170,3 @@ class Worker:
                 self._queue.beat([each.job for each in in_hand], self._done)
             leaving.wait(BEAT_S)
         faulthandler.cancel_dump_traceback_later()
-
-
-def _too_old(version: str) -> str:
-    return f"it is version {product_version()}, and the producer {version}: upgrade it"
