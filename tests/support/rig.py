@@ -52,13 +52,18 @@ class Rig(contextlib.ExitStack):
             "folder = {sidecar_s = 0, settle_s = 0, unfinished_s = 0}\n"
             f'[feeds.camera]\nsource = "push"\nanalysis = "fibers"\n{camera}\n'
         )
+        self.reload()
+
+    def reload(self):
         self.config = load_config(self.path)
 
     def add_files(self, numbers, cue=stand_in.Cue.NONE, side=8):
         for number in numbers:
             path = self.folder / "in" / f"{number:06d}.png"
-            cv2.imwrite(str(path), stand_in.pixels_of(number, cue, side))
-            os.utime(path, (1e9, 1e9))  # long settled
+            draft = path.with_name(f".{path.name}")  # which a running producer passes over
+            cv2.imwrite(str(draft), stand_in.pixels_of(number, cue, side))
+            os.utime(draft, (1e9, 1e9))  # long settled
+            draft.replace(path)
 
     def start(self, *arguments, env=None):
         return self.enter_context(Process(PICKAPART, *arguments, env=env))
@@ -86,12 +91,13 @@ class Rig(contextlib.ExitStack):
         feed, folder = self.config.feeds[name], self.config.folder_of(name)
         return self.in_thread(Recorder(self.server, name, feed, folder, self.metrics, observers).record)
 
-    def produce(self, once=True, folder=None):
+    def produce(self, once=True, folder=None, server=None):
         feed, folder = self.config.feeds["files"], folder or self.config.folder_of("files")
-        return self.in_thread(lambda stop: produce(self.server, "files", feed, open_source(feed), folder, stop, once))
+        server = server or self.server
+        return self.in_thread(lambda stop: produce(server, "files", feed, open_source(feed), folder, stop, once))
 
     def camera(self):
-        return LiveSender(self.server, "camera", self.config.feeds["camera"])
+        return LiveSender(self.server, "camera", self.config.feeds["camera"], self.config.folder_of("camera"))
 
     def overview(self):
         return read_overview(self.server, self.config.feeds)

@@ -58,6 +58,9 @@ def _redis(config: Config) -> str:
         return f"`run` will start {server_program()}"
     with closing(connect(config.redis)) as server:
         server.check()
+        if policy := server.eviction_policy():
+            advice = "which drops live frames and repeats work: set its maxmemory-policy to noeviction"
+            raise UsageError(f"{server.address} evicts keys when it is full ({policy}), {advice}")
         return f"{server.address} answers"
 
 
@@ -134,6 +137,8 @@ class _FeedCheck:
     def _analysis(self) -> str:
         assert self._picture and self._analyser
         result = self._analyser.run(self._picture)
+        if result.no_count:
+            return f"that frame is {result.why_no_count}"
         if result.parts is None:
             return f"that frame shows {len(result.fibers or ())} fibers"
         counts = Counter(part.model for part in result.parts)

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 def reason_to_look(result: Result, low_confidence: float) -> str | None:
     if result.status == "failed":
         return "failed"
+    if result.no_count == "unreliable":
+        return "unreliable"
     for found in result.parts or result.fibers or ():
         if found.confidence < low_confidence:
             return "low confidence"
@@ -65,7 +68,8 @@ class Keeper:
         pixels = fetch()
         size = 0 if pixels is None else pixels.nbytes
         self._due[reason] = max(due, now - self._saved_up_s) + INTERVAL_S * max(1, size / BYTES_AN_INTERVAL)
-        self._waiting[self._writer.submit(self._attempt, lambda: self._keep(result, pixels, reason))] = size
+        with suppress(RuntimeError):  # it was closed meanwhile, as a changed config is taken up
+            self._waiting[self._writer.submit(self._attempt, lambda: self._keep(result, pixels, reason))] = size
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -101,7 +105,8 @@ class Keeper:
         """A micrograph's region and pixel size are in the saved file."""
         if self._feed.analysis == "parts":
             return f" --config CONFIG --feed {self._name}"
-        return "" if self._feed.method == "default" else f" --method {self._feed.method}"
+        method = "" if self._feed.method == "default" else f" --method {self._feed.method}"
+        return method + " --mask MASK" * bool(self._feed.mask)
 
     def _unreadable_file(self, path: Path) -> bytes | None:
         """A file that gave no pixels is kept as it is. The path came through Redis, so it must lie in the source."""

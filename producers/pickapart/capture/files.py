@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,12 +12,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
-from pickapart.broker.connection import Server
+from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Task, describe, frame_id, split_id
 from pickapart.capture.crashes import CrashGuard
+from pickapart.capture.growth import Growth, GrowthWatch
 from pickapart.capture.journal import Entry, Journal
-from pickapart.capture.sender import Pace, Sender, as_text
+from pickapart.capture.sender import Pace, RecipeSource, Sender, as_text
 from pickapart.capture.source import FileSource, SourceFile
 from pickapart.config.feed import Feed
 from pickapart.records.errors import FrameError
@@ -51,10 +53,19 @@ class FileSender(Sender):
     live = False
 
     def __init__(
-        self, server: Server, name: str, feed: Feed, stop: threading.Event, source: FileSource, journal: Journal
+        self,
+        server: Server,
+        name: str,
+        feed: Feed,
+        stop: threading.Event,
+        source: FileSource,
+        journal: Journal,
+        recipe: RecipeSource | None,
     ) -> None:
-        super().__init__(server, name, feed, stop, source)
+        super().__init__(server, name, feed, journal.folder, stop, source, recipe)
         self.failures = 0
+        self.must_start_over = False
+        """Whether it halted because the store has lost files, which the source has already offered."""
         self._files, self._journal = source, journal
         self._pace = Pace(feed.rate)
         self._changed = threading.Condition()
@@ -66,6 +77,8 @@ class FileSender(Sender):
 
     def send_all(self, once: bool) -> None:
         with suppress(_Halted), closing(CrashGuard(self._journal.folder)) as guard:
+            with self._changed, suppress(BrokerError, sqlite3.OperationalError):  # the next beat tries again
+                self._reconcile()
             self._left_over = {(entry.key, entry.place): entry for entry in self._when_possible(self._journal.owed)}
             self._idle_since = time.monotonic()
             for file in self._files.files(self.halt, once):
@@ -79,10 +92,14 @@ class FileSender(Sender):
         if whole and not any(key == file.key for key, _ in list(self._left_over)):
             return
         try:
+            if file.grows and not accepted:
+                accepted = self._carry_over(file, guard)
+            watch = GrowthWatch()
             for place, content in enumerate(_contents(file, guard)):
+                growth = watch.see(content) if file.grows else None
                 entry = self._left_over.pop((file.key, place), None)
                 if entry or place >= accepted:
-                    self._send_frame(file, place, entry, content)
+                    self._send_frame(file, place, entry, content, growth)
                 elif self.halt.is_set():
                     raise _Halted
         except BlockingIOError:
@@ -93,13 +110,34 @@ class FileSender(Sender):
         else:
             self._when_possible(lambda: self._journal.finish(file.key))
 
-    def _send_frame(self, file: SourceFile, place: int, entry: Entry | None, content: Picture | str) -> None:
+    def _carry_over(self, file: SourceFile, guard: CrashGuard) -> int:
+        """How many of its frames were accepted while it was shorter."""
+        if (recording := self._when_possible(lambda: self._journal.recording(file.source))) is None:
+            return 0
+        old_key, growth = recording
+        if not growth.is_start_of(itertools.takewhile(lambda _: not self.halt.is_set(), _contents(file, guard))):
+            return 0
+
+        def carry_over() -> None:
+            self._journal.carry_over(old_key, file.key, growth.frames)
+            for key, place in list(self._left_over):
+                if key == old_key and place < growth.frames:
+                    self._left_over[file.key, place] = self._left_over.pop((key, place))._replace(key=file.key)
+
+        self._when_possible(carry_over)
+        return growth.frames
+
+    def _send_frame(
+        self, file: SourceFile, place: int, entry: Entry | None, content: Picture | str, growth: Growth | None
+    ) -> None:
         pixels = b"" if isinstance(content, str) else pack(content.pixels)
         self._pace.wait(self.halt)
         with self._changed:
             while not self._changed.wait_for(lambda: self._has_room(len(pixels)), BEAT_S) and not self.halt.is_set():
                 pass
-        entry = entry or self._when_possible(lambda: self._journal.accept(self.run, file.key, place, file.source))
+        entry = entry or self._when_possible(
+            lambda: self._journal.accept(self.run, file.key, place, file.source, growth)
+        )
         with self._changed:
             if isinstance(content, str):
                 self._add_failure(entry, f"{entry.key}#{place}", content)
@@ -117,7 +155,8 @@ class FileSender(Sender):
         """Waits out a full disk."""
         while not self.halt.is_set():
             with self._changed, self._disk:
-                return use_journal()
+                if not self.halt.is_set():  # as it may have been while we waited, with the journal wiped
+                    return use_journal()
             self.halt.wait(BEAT_S)
         raise _Halted
 
@@ -148,11 +187,19 @@ class FileSender(Sender):
     def _tend(self, beat: bool) -> None:
         acks = self._outbox.take_acks(BEAT_S / 2)
         with self._changed:
+            if acks or beat:
+                self._reconcile()
             if acks:
                 self._take(acks)
             if beat:
                 self._find_lost()
             self._flush()
+
+    def _reconcile(self) -> None:
+        if (holdings := self._outbox.holdings()) and not self._journal.reconcile(holdings):
+            log.warning("feed %s: the store lacks files that it once held, so all are sent again", self.name)
+            self.must_start_over = True
+            self.halt.set()
 
     def _take(self, acks: dict[str, str]) -> None:
         stored = set(map(split_id, acks))

@@ -1,27 +1,33 @@
 """The recorder's side of a feed."""
 
+import contextlib
 from typing import NamedTuple
 
 import msgspec
 
 from pickapart.broker import keys, rq_layout
 from pickapart.broker.connection import Server
-from pickapart.broker.leases import Lease
-from pickapart.broker.messages import Delivery, Task, id_of, task_in
+from pickapart.broker.leases import LEASE_S, Lease
+from pickapart.broker.messages import NOT_OURS, Delivery, Holdings, Task, id_of, task_in
 from pickapart.broker.scripts import Script
+from pickapart.broker.warnings import warning
 from pickapart.records.frame import Frame
-from pickapart.records.result import Result, result_of
+from pickapart.records.result import MadeBy, Result, result_of
+from pickapart.records.wire import pack
 
 BATCH = 256
 STREAM_RESULTS = 1000
 STREAM_BYTES = 8_000_000
 """The public stream keeps about this much, in up to STREAM_RESULTS results and no fewer than a tenth of that."""
+FROM_AN_OLD_WORKER = "the feed's recipe has format"
+"""A worker of version 0.1.0 fails every frame with these words, where a later one would hand it back."""
 
 _ACKNOWLEDGE = Script(
-    "feed, entries, latest",
+    "feed, entries, latest, holdings",
     """
 for entry in string.gmatch(entries, '%S+') do redis.call('XDEL', INBOX(feed), entry) end
-for i = 4, #ARGV, 2 do
+if redis.call('EXISTS', RECORDER(feed)) == 1 then redis.call('HSET', RECORDER(feed), 'holdings', holdings) end
+for i = 5, #ARGV, 2 do
   local id, status = ARGV[i], ARGV[i + 1]
   free(feed, id, id == latest)
   if status ~= '' then redis.call('RPUSH', ACKS(feed), id .. ' ' .. status) end
@@ -30,26 +36,39 @@ return table.concat(redis.call('HKEYS', FLIGHT(feed)), ' ')
 """,
 )
 _AUDIT = Script(
-    "feed",
+    "feed, lease_s",
     """
 local now, stuck = clock(), {}
-for _, stage in ipairs({'segmentation', 'matching', 'fibers'}) do rq.sweep(stage, now) end
-local flight = redis.call('HGETALL', FLIGHT(feed))
+for _, stage in ipairs({'segmentation', 'matching', 'fibers'}) do rq.sweep(stage, now, lease_s) end
+local flight, placed, done, bytes = redis.call('HGETALL', FLIGHT(feed)), {}, {}, 0
 for i = 1, #flight, 2 do
   local id, stage = flight[i], flight[i + 1]
   local job = job_of(id, stage)
   local status = stage == 'done' or rq.status(job)
+  if stage == 'done' then table.insert(done, id) end
   local late = status == 'queued' and now > (tonumber(redis.call('HGET', RQ_JOB(job), 'deadline')) or now)
   if late or rq.has_failed(status) then
     local _, data, _, cause = rq.read(job)
-    table.insert(stuck, {stage, data, late and '' or cause or 'its job ' .. status})
+    table.insert(stuck, {id, stage, data, late and '' or cause or 'its job ' .. status})
   elseif not status then
     free(feed, id)
+  elseif status == 'queued' or status == 'started' then
+    placed[stage] = placed[stage] or rq.placed(stage, HANDOFF(stage))
+    if not placed[stage][job] then rq.requeue(job, stage) end
   end
 end
-return {stuck, redis.call('HKEYS', FLIGHT(feed)), redis.call('HGETALL', MARKS(feed))}
+if redis.call('XLEN', INBOX(feed)) < #done then
+  local waiting = {}
+  for _, entry in ipairs(redis.call('XRANGE', INBOX(feed), '-', '+')) do waiting[entry[2][1]] = true end
+  for _, id in ipairs(done) do if not waiting[id] then free(feed, id) end end
+end
+flight = redis.call('HKEYS', FLIGHT(feed))
+for _, id in ipairs(flight) do bytes = bytes + redis.call('STRLEN', PIXELS(id)) end
+if bytes > 0 then redis.call('SET', FLIGHT_BYTES(feed), bytes) else redis.call('DEL', FLIGHT_BYTES(feed)) end
+return {stuck, flight, redis.call('HGETALL', MARKS(feed))}
 """,
 )
+_DISCARD = Script("feed, entry, id", "if entry ~= '' then redis.call('XDEL', INBOX(feed), entry) end free(feed, id)")
 _SETTLE = Script(
     "feed, run, count",
     """
@@ -73,8 +92,12 @@ class Audit(NamedTuple):
     """How many frames each live run has sent or given up."""
 
 
+class _BareResult(Frame, frozen=True, kw_only=True):
+    made_by: MadeBy | None = None
+
+
 class _Unreadable(msgspec.Struct):
-    result: Frame
+    result: _BareResult
     key: str | None
     accepted_at: float
 
@@ -93,24 +116,49 @@ class Inbox:
         reply = self._server.call(
             "XREAD", "COUNT", BATCH, "BLOCK", wait_ms, "STREAMS", keys.INBOX.format(self._name), 0
         )
-        entries = reply[0][1] if reply else []
-        return [entry for entry, _ in entries], [self._decode(data) for _, (_, data) in entries]
+        deliveries = {}
+        for entry, (identity, data, *_) in reply[0][1] if reply else ():
+            delivery = self._decode(data)
+            if delivery and not (delivery.result.error or "").startswith(FROM_AN_OLD_WORKER):
+                deliveries[entry] = delivery
+            else:
+                self._discard(identity, entry)
+        return list(deliveries), list(deliveries.values())
 
-    def acknowledge(self, entries: list[bytes], deliveries: list[Delivery]) -> list[str]:
+    def acknowledge(self, entries: list[bytes], deliveries: list[Delivery], holdings: Holdings) -> list[str]:
         """Free stored frames and tell their producer. Gives the ids of those still in flight, sorted."""
         latest = max((id_of(each.result) for each in deliveries if each.result.status == "ok"), default="")
         acks = [word for each in deliveries for word in (id_of(each.result), each.result.status if each.key else "")]
-        flight = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, *acks))
+        flight = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, pack(holdings), *acks))
         return sorted(flight.decode().split())
 
     def audit(self) -> Audit:
-        """It also requeues dead workers' jobs, and frees the frames whose jobs have vanished."""
-        stuck, flight, marks = self._server.call(*_AUDIT(self._name))
+        """It also mends what dead workers and vanished keys leave.
+
+        A job that is in no queue and has no lease is queued again, and a frame whose job or result is gone is freed.
+        """
+        stuck, flight, marks = self._server.call(*_AUDIT(self._name, LEASE_S))
+        given_up = []
+        for identity, stage, data, cause in stuck:
+            try:
+                task = None if cause == NOT_OURS.encode() else task_in(rq_layout.inflate(data or b""))
+            except (ValueError, TypeError):
+                task = None
+            if task:
+                given_up.append(_given_up(stage.decode(), task, cause))
+            else:
+                self._discard(identity)
         return Audit(
-            [_given_up(stage.decode(), task_in(rq_layout.inflate(data)), cause) for stage, data, cause in stuck],
+            given_up,
             {identity.decode() for identity in flight},
             {run.decode(): int(count) for run, count in zip(marks[::2], marks[1::2], strict=True)},
         )
+
+    def settled(self) -> dict[str, int]:
+        """For each live run that goes on, how many frames some recorder has lately said are all stored."""
+        runs = [run.decode() for run in self._server.call("HKEYS", keys.MARKS.format(self._name))]
+        counts = self._server.call("MGET", *map(keys.SETTLED.format, runs)) if runs else []
+        return {run: int(count) for run, count in zip(runs, counts, strict=True) if count}
 
     def settle(self, run: str, count: int) -> None:
         self._server.call(*_SETTLE(self._name, run, count))
@@ -120,13 +168,21 @@ class Inbox:
         length = min(max(STREAM_BYTES // max(map(len, lines)), STREAM_RESULTS // 10), STREAM_RESULTS)
         self._server.call(*_PUBLISH(self._name, length, *lines))
 
-    def _decode(self, data: bytes) -> Delivery:
+    def _discard(self, identity: bytes, entry: bytes = b"") -> None:
+        """A frame that met another version is taken to be lost: a file is sent again, and a live frame dropped."""
+        words = "a job or a result could not be read, as happens between different versions: give all pieces the same"
+        self._server.send(_DISCARD(self._name, entry, identity), warning(self._name, words))
+
+    def _decode(self, data: bytes) -> Delivery | None:
+        """None for what is no delivery at all."""
         try:
             return self._decoder.decode(data)
-        except msgspec.ValidationError as error:  # such as a number that is not finite
-            bare = msgspec.json.decode(data, type=_Unreadable)
-            failure = result_of(bare.result, "failed", error=f"the result is not valid: {error}")
-            return Delivery(result=failure, key=bare.key, accepted_at=bare.accepted_at)
+        except ValueError as error:  # such as a number that is not finite
+            with contextlib.suppress(ValueError):
+                bare = msgspec.json.decode(data, type=_Unreadable)
+                failure = result_of(bare.result, "failed", error=f"the result is not valid: {error}")
+                return Delivery(result=failure, key=bare.key, accepted_at=bare.accepted_at)
+        return None
 
 
 def _given_up(stage: str, task: Task, cause: bytes) -> Delivery:

@@ -1,14 +1,15 @@
 """What travels in a job and in the inbox, and the serializer that rq is given."""
 
+import contextlib
 import secrets
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, cast
 
 import msgspec
 
 from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
-from pickapart.records.result import Result
+from pickapart.records.result import MadeBy, Result
 from pickapart.records.status import Stage
 from pickapart.records.traces import Traces
 from pickapart.records.wire import pack, unpack
@@ -16,6 +17,9 @@ from pickapart.records.wire import pack, unpack
 StageFunction = Literal[
     "pickapart.stages.jobs.segmentation", "pickapart.stages.jobs.matching", "pickapart.stages.jobs.fibers"
 ]
+NOT_OURS = "not one of pickapart's stages"
+"""Why a worker, of any version, refuses a job that it cannot decode."""
+RUN_TIME = "%Y%m%dT%H%M%S%f"
 
 
 class Delivery(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,20 +32,30 @@ class Delivery(msgspec.Struct, frozen=True, kw_only=True):
     retries: int = 0
 
 
+class Holdings(msgspec.Struct, frozen=True):
+    """What a recorder's store holds of files. By this a producer sees that some have been lost."""
+
+    store: str
+    frames: int
+
+
 class Task(msgspec.Struct, frozen=True, kw_only=True):
     """The one argument of a job."""
 
     frame: Frame
     key: str | None = None
     accepted_at: float
-    """In seconds since 1970."""
+    """For a live frame, when it was captured. In seconds since 1970, by Redis's clock."""
     recipe: str
     """Its digest."""
+    made_by: MadeBy | None = None
+    """As the producer has it, for a result that no analysis makes."""
     timeout_s: float
     retries: int = 0
     outlines: Outlines | Traces | None = None
 
     def delivery(self, result: Result) -> Delivery:
+        result = result if result.made_by else msgspec.structs.replace(result, made_by=self.made_by)
         return Delivery(result=result, key=self.key, accepted_at=self.accepted_at, retries=self.retries)
 
 
@@ -70,9 +84,27 @@ def task_in(data: bytes) -> Task:
     return Serializer.loads(data)[2][0]
 
 
-def new_run() -> str:
-    """A name for one start of a producer. Names sort by time."""
-    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}"[:-3] + f"-{secrets.token_hex(3)}"
+class _Label(msgspec.Struct):
+    frame: dict[str, Any]
+    made_by: MadeBy
+
+
+def label_of(data: bytes) -> tuple[str, MadeBy] | None:
+    """A job's feed and `made_by`, even if the rest of it does not decode here."""
+    try:
+        _, _, (label,), _ = msgspec.msgpack.decode(data, type=tuple[StageFunction, None, tuple[_Label], Any])
+        return str(label.frame["feed"]), label.made_by
+    except (ValueError, KeyError):
+        return None
+
+
+def new_run(after: str = "") -> str:
+    """A name for one start of a producer: the time, or whatever it takes to sort after another run's name."""
+    moment = datetime.now(UTC)
+    with contextlib.suppress(ValueError):
+        earlier = datetime.strptime(after.partition("-")[0], RUN_TIME).replace(tzinfo=UTC)
+        moment = max(moment, earlier + timedelta(milliseconds=1))
+    return f"{moment:{RUN_TIME}}"[:-3] + f"-{secrets.token_hex(3)}"
 
 
 def frame_id(run: str | None, sequence: int) -> str:

@@ -71,16 +71,40 @@ function rq.retry(job, queue, cause, now)
   local status, left = unpack(redis.call('HMGET', RQ_JOB(job), 'status', 'retries_left'))
   if status ~= 'started' then return end
   if (tonumber(left) or 0) < 1 then return rq.fail(job, queue, cause, now) end
-  redis.call('HSET', RQ_JOB(job), 'status', 'queued', 'retries_left', left - 1)
+  redis.call('HSET', RQ_JOB(job), 'retries_left', left - 1)
+  rq.requeue(job, queue)
+end
+
+-- Without using up a try.
+function rq.requeue(job, queue)
+  redis.call('HSET', RQ_JOB(job), 'status', 'queued')
   redis.call('LPUSH', RQ_QUEUE(queue), job)
 end
 
 -- rq's own cleanup takes a lock, which a killed worker would leave for minutes. A script needs none.
-function rq.sweep(queue, now)
+function rq.sweep(queue, now, lease_s)
+  -- The clock has gone back if one of our own workers has a lease that ends later than a new one would.
+  for _, lease in ipairs(redis.call('ZRANGEBYSCORE', RQ_STARTED(queue), now + 2 * lease_s, '+inf')) do
+    if string.find(lease, ':' .. queue .. '-', 1, true) then
+      redis.call('ZADD', RQ_STARTED(queue), now + lease_s, lease)
+    end
+  end
   for _, lease in ipairs(redis.call('ZRANGEBYSCORE', RQ_STARTED(queue), 0, now)) do
     redis.call('ZREM', RQ_STARTED(queue), lease)
     rq.retry(string.match(lease, '^[^:]*'), queue, 'its worker died or hung', now)
   end
+end
+
+-- The set of the jobs that wait in a queue or on the way out of it, or have a lease.
+function rq.placed(queue, handoff)
+  local jobs = {{}}
+  for _, list in ipairs({{RQ_QUEUE(queue), RQ_QUEUE(queue) .. ':intermediate', handoff}}) do
+    for _, job in ipairs(redis.call('LRANGE', list, 0, -1)) do jobs[job] = true end
+  end
+  for _, lease in ipairs(redis.call('ZRANGE', RQ_STARTED(queue), 0, -1)) do
+    jobs[string.match(lease, '^[^:]*')] = true
+  end
+  return jobs
 end
 
 function rq.register(worker, queue, ttl_ms, fields)

@@ -1,18 +1,20 @@
 """All that a worker needs to analyse a feed's frames."""
 
 import hashlib
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
 from pickapart.config.matching import MatchSettings
+from pickapart.config.product import fiber_weights, product_version
 from pickapart.config.published import PublishedSettings
 from pickapart.images.units import micrometres_per, split_quantity
 from pickapart.records.calibration import Calibration
 from pickapart.records.errors import UsageError
+from pickapart.records.result import MadeBy
 from pickapart.records.wire import pack
 
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 
 Analysis = Literal["parts", "fibers"]
 METHODS: dict[Analysis, tuple[str, ...]] = {
@@ -32,8 +34,13 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
     calibration: Calibration | None = None
     gripper: str | None = None
     """The gripper's diameter with its unit, such as "30mm" or "40px"."""
+    mask: bytes | None = None
+    """The file of a picture that is black where fibers are not looked for."""
     matching: MatchSettings = MatchSettings()
+    """Its `region` holds for fibers too."""
     published: PublishedSettings = PublishedSettings()
+    weights: str = ""
+    """The digest of the shipped weights that it is meant for, if its method has any."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS[self.analysis]:
@@ -41,6 +48,9 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
             raise UsageError(f"there is no method {self.method!r} for {self.analysis}; the methods are {choices}")
         if self.analysis != "parts" and (self.calibration or self.gripper):
             raise UsageError("a calibration and a gripper are for parts only")
+        if self.mask and (self.analysis, self.method) != ("fibers", "default"):
+            who = "parts" if self.analysis == "parts" else f"the method {self.method}"
+            raise UsageError(f"a mask cannot be used with {who}: give a region, which is a rectangle, in its place")
         if self.calibration and self.pixel_size_um:
             raise UsageError("give a calibration or a pixel size, not both")
         self.gripper_px()
@@ -63,6 +73,14 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
         if self.pixel_mm is None:
             raise UsageError(f"a gripper of {self.gripper} needs a calibration or a pixel size; or give it in px")
         return diameter * micrometres / 1000 / self.pixel_mm
+
+    def as_installed(self) -> Self:
+        """As this program would apply it: in its format, and with its weights."""
+        has_weights = (self.analysis, self.method) == ("fibers", "default")
+        return msgspec.structs.replace(self, version=RECIPE_VERSION, weights=fiber_weights() if has_weights else "")
+
+    def made_by(self) -> MadeBy:
+        return MadeBy(version=product_version(), method=self.method, recipe=self.digest())
 
     def digest(self) -> str:
         return hashlib.sha256(pack(self)).hexdigest()[:32]

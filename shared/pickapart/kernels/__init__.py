@@ -2,7 +2,8 @@
 
 numba's own cache misses an edit to a helper in another file, and a change of NUMBA_BOUNDSCHECK. So each
 sub-package's machine code goes in a folder of the user's cache that is named by a hash of everything that can end
-up in it. A kernel may call kernels of its own sub-package and of `pickapart.geometry`, and no others.
+up in it. A kernel may call kernels of its own sub-package and of `pickapart.geometry`, and no others. It
+freezes the constants that it reads, so those must come from the same places, or from `pickapart.records`.
 """
 
 import functools
@@ -16,7 +17,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 
-from pickapart.records.errors import UsageError
+from pickapart.records.errors import UnfitError
 
 _config: Any = numba.config  # its attributes are made at run time
 
@@ -27,7 +28,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def cache_folder(package: str) -> Path:
     """Where the kernels of a sub-package, such as "matching", are kept."""
     digest = hashlib.sha256(f"{numba.__version__} {_config.BOUNDSCHECK}".encode())
-    for name in (package, "geometry", "kernels"):
+    for name in (package, "geometry", "records", "kernels"):
         spec = importlib.util.find_spec(f"pickapart.{name}")
         assert spec is not None and spec.origin is not None
         for source in sorted(Path(spec.origin).parent.rglob("*.py")):
@@ -39,7 +40,7 @@ def cache_folder(package: str) -> Path:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         advice = "set XDG_CACHE_HOME to a folder that you can write to"
-        raise UsageError(f"cannot keep compiled kernels in {folder.parent} ({error.strerror}): {advice}") from error
+        raise UnfitError(f"cannot keep compiled kernels in {folder.parent} ({error.strerror}): {advice}") from error
     return folder
 
 

@@ -11,6 +11,16 @@ from pickapart.records.parts import Part, Unknown
 RESULT_VERSION = 1
 
 Status = Literal["ok", "failed", "dropped"]
+NoCount = Literal["crowded", "unreliable"]
+NO_COUNT_WORDS: dict[NoCount, str] = {"crowded": "too crowded to count", "unreliable": "unreliable until reviewed"}
+
+
+class MadeBy(msgspec.Struct, frozen=True, kw_only=True):
+    version: str
+    """Of pickapart."""
+    method: str
+    recipe: str
+    """A digest of the settings, models, calibration, mask and weights."""
 
 
 class Result(Frame, frozen=True, kw_only=True):
@@ -19,6 +29,8 @@ class Result(Frame, frozen=True, kw_only=True):
     version: int = RESULT_VERSION
     status: Status
     error: str | None = None
+    made_by: MadeBy | None = None
+    """None only in results from before it was recorded."""
     parts: list[Part] | None = None
     unknown: list[Unknown] | None = None
     cut_short: bool | None = None
@@ -28,6 +40,15 @@ class Result(Frame, frozen=True, kw_only=True):
     unexplained: list[Ring] | None = None
     candidates: list[Fiber] | None = None
     excluded: list[Ring] | None = None
+
+    @property
+    def no_count(self) -> NoCount | None:
+        """Why the number of `fibers` is no count. Crowding comes first, since no review mends it."""
+        return "crowded" if self.crowded else "unreliable" if self.unreliable else None
+
+    @property
+    def why_no_count(self) -> str:
+        return NO_COUNT_WORDS[self.no_count] if self.no_count else ""
 
 
 def result_of(frame: Frame, status: Status, **fields: Any) -> Result:

@@ -1,7 +1,7 @@
 """The metrics. Results carry their timings and Redis holds the queues, so the recorder can export them all."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterator
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from pickapart.broker.messages import Delivery
 from pickapart.recording.store import detections_of
-from pickapart.records.result import Status
+from pickapart.records.result import NoCount, Status
 from pickapart.records.status import FeedStatus, Overview
 
 SECONDS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 120)
@@ -23,9 +23,13 @@ class Metrics:
     def __init__(self, overview: Callable[[], Overview]) -> None:
         disable_created_metrics()
         self.registry = registry = CollectorRegistry()
+        self._feeds: set[str] = set()
         self._frames = Counter("pickapart_frames", "Frames stored.", ["feed", "status"], registry=registry)
         self._detections = Counter(
             "pickapart_detections", "Finds, in every frame that shows them.", ["feed", "model"], registry=registry
+        )
+        self._uncounted = Counter(
+            "pickapart_uncounted_fields", "Fields that give no count.", ["feed", "reason"], registry=registry
         )
         self._retries = Counter("pickapart_retries", "Tries of a stage beyond its first.", ["feed"], registry=registry)
         self._last_frame = Gauge(
@@ -50,22 +54,34 @@ class Metrics:
         registry.register(_RedisCollector(overview))
         ProcessCollector(registry=registry)
 
-    def add_feed(self, feed: str, models: Iterable[str]) -> None:
+    def add_feed(self, feed: str, models: Collection[str]) -> None:
+        """A feed with no models is one of fibers."""
         for status in get_args(Status):
             self._frames.labels(feed, status)
-        for model in models:
+        for model in models or ["fiber"]:
             self._detections.labels(feed, model)
+        for reason in () if models else get_args(NoCount):
+            self._uncounted.labels(feed, reason)
         for metric in (self._retries, self._latency, self._confidence):
             metric.labels(feed)
-        self._last_frame.labels(feed).set_to_current_time()
+        if feed not in self._feeds:
+            self._feeds.add(feed)
+            self._last_frame.labels(feed).set_to_current_time()
 
-    def count(self, feed: str, deliveries: list[Delivery]) -> None:
-        """Newly stored results."""
-        now, latency, confidences = time.time(), self._latency.labels(feed), self._confidence.labels(feed)
-        self._last_frame.labels(feed).set(now)
+    def remove_feed(self, feed: str) -> None:
+        """Or it would look like one that has fallen silent."""
+        self._feeds.discard(feed)
+        self._last_frame.remove_by_labels({"feed": feed})
+
+    def count(self, feed: str, deliveries: list[Delivery], now: float) -> None:
+        """Newly stored results. `now` is by Redis's clock."""
+        latency, confidences = self._latency.labels(feed), self._confidence.labels(feed)
+        self._last_frame.labels(feed).set_to_current_time()
         for delivery in deliveries:
             result = delivery.result
             self._frames.labels(feed, result.status).inc()
+            if result.no_count:
+                self._uncounted.labels(feed, result.no_count).inc()
             if delivery.retries:
                 self._retries.labels(feed).inc(delivery.retries)
             if result.status != "dropped":
@@ -102,7 +118,7 @@ class _RedisCollector(Collector):
 
 
 _BY_FEED: tuple[
-    tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, Callable[[FeedStatus], int | None]], ...
+    tuple[type[GaugeMetricFamily | CounterMetricFamily], str, str, Callable[[FeedStatus], float | None]], ...
 ] = (
     (GaugeMetricFamily, "frames_in_flight", "Frames sent and not yet stored.", lambda feed: feed.in_flight),
     (GaugeMetricFamily, "in_flight_bytes", "Their pixels.", lambda feed: feed.in_flight_bytes),
@@ -112,6 +128,13 @@ _BY_FEED: tuple[
         "feed_blocked",
         "Whether its producer or recorder has a problem.",
         lambda feed: bool(feed.problem),
+    ),
+    (GaugeMetricFamily, "feed_warning", "Whether its set-up needs mending.", lambda feed: bool(feed.warning)),
+    (
+        GaugeMetricFamily,
+        "disk_days_until_full",
+        "Days until the stores fill their disk, at the last day's rate.",
+        lambda feed: math.inf if feed.days_until_full is None else feed.days_until_full,
     ),
     (
         CounterMetricFamily,

@@ -1,11 +1,12 @@
 """What a report of bounded size shows of any number of fields."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from pickapart.counting.samples import CountedField
+from pickapart.records.result import MadeBy
 
 MAX_SHOWN = 500  # fields with a picture
 MAX_GROUPS = 300  # reasons and notes that are listed
@@ -37,31 +38,36 @@ class Listing:
 
 
 class Selection:
-    """Keeps the corrected fields and the most doubtful ones, and lists those left out or with a note."""
+    """Keeps the corrected fields, those that await review and the most doubtful. Lists those left out or noted."""
 
     def __init__(self, corrected: Collection[int]) -> None:
         self.total = 0
         self.left_out = Listing(("others", "other reasons"))
         """By sample and reason."""
         self.noted = Listing(("other notes",))
+        self.makers: Counter[MadeBy | None] = Counter()
+        """Of the fields that are measured."""
         self._corrected = corrected
-        self._kept: list[tuple[bool, bool, int, int, CountedField]] = []
+        self._kept: list[tuple[bool, tuple[bool, bool, int], int, CountedField]] = []
 
     def add(self, counted: CountedField) -> None:
         field = counted.field
         self.total += 1
+        if not field.unusable:
+            self.makers[field.result.made_by] += 1
         if field.left_out:
             self.left_out.add((field.sample, field.left_out), counted)
         if field.result.notes:
             self.noted.add(field.result.notes, counted)
-        ranked = field.number in self._corrected, not field.unusable, counted.doubts, -self.total, counted
+        urgency = not field.unusable, field.awaits_review, counted.doubts
+        ranked = field.number in self._corrected, urgency, -self.total, counted
         (heapq.heappush if len(self._kept) < MAX_SHOWN else heapq.heappushpop)(self._kept, ranked)
 
     @property
     def by_doubt(self) -> list[CountedField]:
-        """The most doubtful first, and those that are out anyway last."""
-        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: ranked[1:4], reverse=True)]
+        """Those that await review first, then the most doubtful, and those that are out anyway last."""
+        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: ranked[1:3], reverse=True)]
 
     @property
     def by_name(self) -> list[CountedField]:
-        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: -ranked[3])]
+        return [ranked[-1] for ranked in sorted(self._kept, key=lambda ranked: -ranked[2])]
