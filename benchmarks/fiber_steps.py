@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 
 from pickapart.fibers import separate_fibers
-from pickapart.fibers.field import survey
-from pickapart.fibers.growth import grow_pieces
-from pickapart.fibers.pieces import cut_into_pieces
+from pickapart.fibers.field import fields_of
+from pickapart.fibers.pieces import pieces_of
 from pickapart.reports.overlays import canvas_of, object_colour, save_picture, trace_curve
 from pickapart.segmentation.fibers.fields import trace_field
 from pickapart.simulation.microscope import micrograph
@@ -30,12 +29,11 @@ def main() -> None:
     changes = {"size": (360, 360), "count": 9, "side_by_side": 0.2, "curved": 0.5, "length_px": (150, 400)}
     pixels = micrograph(2, "glass", particles=60, core=(0.5, 0.8), **changes).pixels
     traces = trace_field(pixels)
-    field, lines = survey(pixels, traces)
-    pieces = [piece for line in lines for piece in cut_into_pieces(field, line)]
+    field = fields_of(pixels, traces)[0]
     steps = {
         "Micrograph": [],
-        "Traced lines": np.split(traces.stations, traces.starts[1:-1]),
-        "Pieces": grow_pieces(field.image, pieces, field.noise),
+        "Traced lines": [line.run for line in field.lines],
+        "Pieces": pieces_of(field),
         "Fibers": [np.array(fiber.centerline) for fiber in separate_fibers(pixels, traces)],
     }
     save_picture(Path(sys.argv[1]), np.hstack([panel(pixels, *step) for step in steps.items()]))

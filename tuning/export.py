@@ -20,6 +20,16 @@ OUTPUT_RANGE = 8.0  # log odds beyond it make no difference
 KEPT_PERCENT = 99.995  # of each layer's activations; the rest are clipped, so that the steps are finer
 
 
+class Repeat(nn.Module):
+    """Doubles rows and columns, as `nn.Upsample` does. ONNX Runtime copies much faster than it resizes."""
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        fields, channels, rows, columns = features.shape
+        last = features.permute(0, 2, 3, 1)
+        wide = torch.cat([last, last], 3).reshape(fields, rows, -1)
+        return torch.cat([wide, wide], 2).reshape(fields, 2 * rows, 2 * columns, channels).permute(0, 3, 1, 2)
+
+
 class Shipped(nn.Module):
     """The network with channels last, and with its measures stretched over the outputs' 8 bits."""
 
@@ -27,6 +37,7 @@ class Shipped(nn.Module):
         super().__init__()
         self.network = Network()
         self.network.load_state_dict(torch.load(checkpoint))
+        self.network.enlarge = Repeat()
         with torch.no_grad():
             for values in self.network.head.parameters():
                 values[OFFSET * BEARINGS : CLEAR * BEARINGS] *= FINENESS

@@ -22,8 +22,9 @@ SIDES_PX = (320, 448, 512, 640)
 MEETING = 0.02  # the network practises on far more ends that meet than chance gives, and a judge would expect them
 ENLARGED_SHARE = 0.12  # of the fields, so that the pyramid's coarse levels are judged too
 STREWN_PX = 512
-SHARES = (0.74, 0.21, 0.05)  # of varied, stiff and coarse fields
+SHARES = (0.72, 0.22, 0.05, 0.01)  # of varied, stiff, coarse and patterned fields
 HARD_SHARE = 0.25
+EMPTY_SHARE = 0.15  # most fields of most filters hold no fiber
 MANY_FIBERS, DENSE_KEPT = 25, 0.35  # a mat is slow, and one gives as many cases as dozens of other fields
 DARK_SHARE = 0.3
 OVERLAP = 0.7  # of each of two centre lines must lie near the other, if they are one fiber
@@ -87,7 +88,7 @@ class Labelled:
 
 
 def simulated(rng: np.random.Generator) -> Labelled:
-    return (varied, stiff, coarse)[rng.choice(3, p=SHARES)](rng)
+    return (varied, stiff, coarse, patterned)[rng.choice(4, p=SHARES)](rng)
 
 
 def varied(rng: np.random.Generator) -> Labelled:
@@ -95,10 +96,10 @@ def varied(rng: np.random.Generator) -> Labelled:
     side, zoom = int(rng.choice(SIDES_PX)), 1.0
     if rng.random() < ENLARGED_SHARE:
         side, zoom = SIDES_PX[0], rng.uniform(1.5, 3.5)
-    specimen, courses = random_layout(rng, HARD_SHARE, size=(side, side), meeting=MEETING, marks=0)
+    specimen, courses = random_layout(rng, HARD_SHARE, size=(side, side), meeting=MEETING)
     if len(courses) > MANY_FIBERS and rng.random() > DENSE_KEPT:
         return varied(rng)
-    field = photograph(rng, specimen, courses)
+    field = photograph(rng, specimen, [] if rng.random() < EMPTY_SHARE else courses)
     pixels = mistreat(rng, field.pixels)
     if zoom > 1:
         pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
@@ -133,6 +134,21 @@ def coarse(rng: np.random.Generator) -> Labelled:
     return Labelled(field.pixels, [Label(each.centerline, each.diameter_px) for each in field.fibers], exact=True)
 
 
+def patterned(rng: np.random.Generator) -> Labelled:
+    """A fine lattice of dots or checks, such as a screen or a sensor gives. The network sees lines in it."""
+    period = rng.choice([rng.integers(2, 9), rng.uniform(2.5, 10)])
+    places = (np.arange(192) + 1j * np.arange(192)[:, None] + 0.3 + 0.3j) * np.exp(
+        1j * rng.choice([0, rng.uniform(0, np.pi)])
+    )
+    waves = np.sin(2 * np.pi * places.real / period) * np.sin(2 * np.pi * places.imag / period)
+    levels = (
+        128
+        + rng.uniform(20, 127) * np.tanh(rng.choice([1, 50]) * waves)
+        + rng.normal(0, rng.choice([0, 4]), waves.shape)
+    )
+    return Labelled(levels.clip(0, 255).astype(np.uint8), [], exact=True)
+
+
 def stiff(rng: np.random.Generator) -> Labelled:
     """Glass or mineral fibers on a filter, as a lab counts them."""
     field = micrograph(
@@ -141,6 +157,8 @@ def stiff(rng: np.random.Generator) -> Labelled:
         size=(448, 448),
         count=max(int(rng.integers(-3, 15)), 0),
         particles=rng.uniform(20, 120),
+        side_by_side=rng.choice([0.05, 0.15, 0.5]),
+        level=0.08,
         pores=rng.choice([0, 1200, 3000]),
         least_aspect=3,
         meeting=rng.choice([MEETING, 0.25]),
@@ -176,7 +194,7 @@ def real(folder: Path, set_aside: bool) -> Iterator[Labelled]:
     for index, (name, fibers) in enumerate(sorted(truth["scenes"].items())):
         if set_aside and index % 3 == 1:
             continue
-        pixels = next(decode_pages((folder / "scenes" / name).read_bytes(), name))
+        pixels = next(decode_pages((folder / "scenes" / name).read_bytes(), name, tints=True))
         unsure = np.zeros(pixels.shape, np.uint8)
         for area in truth.get("ignore", {}).get(name, []):
             cv2.fillPoly(unsure, [np.int32(area)], 1)

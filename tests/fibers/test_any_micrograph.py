@@ -127,3 +127,9 @@ def test_a_mask_hides_fibers_and_is_a_border_to_those_that_it_cuts():
     cut, whole = sorted(find_fibers(field.pixels, mask=mask), key=lambda fiber: fiber.ends_in_field)
     assert (cut.ends_in_field, whole.ends_in_field) == (1, 2)
     assert cut.length_px == pytest.approx(171, abs=6)
+
+
+def test_a_large_round_particle_is_no_field_of_view_whose_surround_could_be_left_out():
+    light = cv2.circle(np.full((512, 512), 50, np.uint8), (256, 256), 150, 170, cv2.FILLED)
+    found = find_fibers(exposed(cv2.line(light, (20, 120), (130, 30), 150, 4, cv2.LINE_AA), noise=5))
+    assert (len(found), found.excluded) == (1, [])

@@ -13,6 +13,7 @@ from pickapart.records.traces import Traces
 from pickapart.records.wire import pack, unpack
 from pickapart.segmentation.fibers.fields import trace_field
 from pickapart.simulation.microscope import Score, micrograph, score
+from support.fields import field_of, through
 
 LAST = 511
 CHANGES = {
@@ -89,8 +90,9 @@ def test_a_border_changes_nothing(seed, sides, level):
 
 @given(SEEDS, st.integers(1, 12))
 def test_a_few_wild_pixels_change_nothing(seed, count):
-    pixels, rng = deep_field(seed), np.random.default_rng(seed)
-    wild = pixels.copy()
+    rng = np.random.default_rng(seed)
+    pixels = field_of([through(110, 110, seed, 3, 150), through(210, 210, 2 * seed, 9, 110)], seed=seed, bits=10).pixels
+    wild = pixels + np.uint16(9000)
     wild[tuple(rng.integers(320, size=(2, count)))] = rng.choice([0, 65535], count)
     assert_same(find_fibers(wild), find_fibers(pixels))
 

@@ -45,7 +45,7 @@ class PushedFeed:
         """
         moment = (captured_at or datetime.now(UTC)).astimezone(UTC)
         frame = Frame(source=PUSH, captured_at=moment, pixel_size_um=self._latest.recipe.pixel_size_um)
-        return self._sender.send(Picture(frame, as_grey(image)))
+        return self._sender.send(Picture(frame, as_grey(image, tints=self._latest.recipe.analysis == "fibers")))
 
 
 @contextmanager

@@ -46,7 +46,9 @@ class FolderSource(FileSource):
     def __init__(self, feed: Feed) -> None:
         self._root = Path(feed.source)
         self._settings = feed.folder
-        self._pixel_size_um = feed.pixel_size_um
+        self._read_pages = functools.partial(
+            read_pictures, pixel_size_um=feed.pixel_size_um, tints=feed.analysis == "fibers"
+        )
         self._needs_scale = feed.analysis == "fibers"
         root, own = self._root.resolve(), [path.resolve() for path in (feed.models, feed.mask) if path]
         self._own = {path.relative_to(root).as_posix() for path in own if path.is_relative_to(root)}
@@ -112,7 +114,7 @@ class FolderSource(FileSource):
         return pictures
 
     def _whole(self, path: Path, file: _Watched, once: bool) -> Iterable[Picture]:
-        pages = read_pictures(path, self._pixel_size_um)
+        pages = self._read_pages(path)
         first = next(pages)
         if self._needs_scale and not once and first.frame.pixel_size_um is None:
             likely = LIKELY_SIDECAR if file.listed.among_sidecars else 1
@@ -124,7 +126,7 @@ class FolderSource(FileSource):
         except FrameError as error:
             _hold(file, self._damaged_s(once), str(error))
             more = 1
-        later = itertools.islice(read_pictures(path, self._pixel_size_um), 1, None) if more else ()
+        later = itertools.islice(self._read_pages(path), 1, None) if more else ()
         return itertools.chain([first], later)
 
     def _damaged_s(self, once: bool) -> float:

@@ -21,13 +21,13 @@ ORIENTATION_TAG = 274
 UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
 
 
-def decode_pages(data: bytes, name: str) -> Iterator[np.ndarray]:
-    """The pixels of each page. The content decides the format; `name` is for the FrameError."""
+def decode_pages(data: bytes, name: str, tints: bool = False) -> Iterator[np.ndarray]:
+    """The pixels of each page. The content decides the format; `name` is for errors, and `tints` for `as_grey`."""
     try:
         if data.startswith(TIFF_SIGNATURES):
-            yield from _tiff_pages(data)
+            yield from _tiff_pages(data, tints)
         else:
-            yield _single_page(data)
+            yield _single_page(data, tints)
     except FrameError as error:
         raise FrameError(f"{name}: {error}") from error
     except Exception as error:  # each codec has errors of its own for a damaged file
@@ -64,7 +64,7 @@ def open_header(data: bytes) -> "Image":
     raise FrameError("not a PNG, JPEG, TIFF, BMP, PGM or WebP picture" if data else "the file is empty")
 
 
-def _single_page(data: bytes) -> np.ndarray:
+def _single_page(data: bytes, tints: bool) -> np.ndarray:
     from PIL.Image import Exif
 
     image = open_header(data)
@@ -76,10 +76,10 @@ def _single_page(data: bytes) -> np.ndarray:
         pixels = imagecodecs.png_decode(data)
     else:
         pixels = np.asarray(image.convert("RGB") if image.mode in ("P", "CMYK") else image)
-    return _upright(as_grey(pixels), exif.get(ORIENTATION_TAG))
+    return _upright(as_grey(pixels, tints), exif.get(ORIENTATION_TAG))
 
 
-def _tiff_pages(data: bytes) -> Iterator[np.ndarray]:
+def _tiff_pages(data: bytes, tints: bool) -> Iterator[np.ndarray]:
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
@@ -87,13 +87,13 @@ def _tiff_pages(data: bytes) -> Iterator[np.ndarray]:
         if not pages:
             raise FrameError("the file is incomplete: it has no page")
         for page in pages:
-            yield _upright(_tiff_pixels(page, len(data)), page.tags.valueof(ORIENTATION_TAG))
+            yield _upright(_tiff_pixels(page, len(data), tints), page.tags.valueof(ORIENTATION_TAG))
         (next_page,) = struct.unpack_from(tiff.tiff.offsetformat, data, tiff.pages.next_page_offset or 0)
         if next_page >= len(data):
             raise FrameError(f"the file is incomplete: it ends after page {len(pages)}")
 
 
-def _tiff_pixels(page: "TiffPage", file_size: int) -> np.ndarray:
+def _tiff_pixels(page: "TiffPage", file_size: int, tints: bool) -> np.ndarray:
     from tifffile import COMPRESSION, PHOTOMETRIC
 
     check_size(page.imagewidth, page.imagelength)
@@ -115,7 +115,7 @@ def _tiff_pixels(page: "TiffPage", file_size: int) -> np.ndarray:
     is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # whose codec has made YCbCr into RGB
     if page.photometric == PHOTOMETRIC.CIELAB or (page.photometric == PHOTOMETRIC.YCBCR and not is_jpeg):
         return as_grey(pixels[..., 0])
-    grey = as_grey(pixels)
+    grey = as_grey(pixels, tints)
     if page.photometric != PHOTOMETRIC.MINISWHITE:
         return grey
     return (2**page.bitspersample - 1) - grey if pixels.dtype == grey.dtype else ~grey

@@ -69,10 +69,10 @@ def source_of(path: Path | str) -> str:
     return os.fsencode(path).decode("utf-8", "backslashreplace")
 
 
-def read_pictures(path: Path, pixel_size_um: float | None = None) -> Iterator[Picture]:
+def read_pictures(path: Path, pixel_size_um: float | None = None, tints: bool = False) -> Iterator[Picture]:
     """One picture a page, and at least one. `pixel_size_um` is the user's figure, which overrides the file's.
 
-    Raises FrameError, which names the file.
+    `tints` is for fibers, as in `as_grey`. Raises FrameError, which names the file.
     """
     start = time.perf_counter()
     name = source_of(path.name)
@@ -83,7 +83,7 @@ def read_pictures(path: Path, pixel_size_um: float | None = None) -> Iterator[Pi
     except FrameError as error:
         raise FrameError(f"{name}: {error}") from error
     sha256 = hashlib.sha256(data).hexdigest()
-    pages = decode_pages(data, name)
+    pages = decode_pages(data, name, tints)
     first = next(pages)  # a damaged file is refused here, before its metadata is read
     try:
         embedded = embedded_claims(data)

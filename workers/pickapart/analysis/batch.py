@@ -10,6 +10,7 @@ from typing import TypeVar
 import msgspec
 
 from pickapart.analysis.analyser import Analyser
+from pickapart.config.recipe import Recipe
 from pickapart.images.files import read_pictures
 from pickapart.records.errors import FrameError
 from pickapart.records.frame import Frame
@@ -40,7 +41,7 @@ def analyse_files(
         return result
 
     def start(path: Path) -> tuple[Result, Iterator[Page]]:
-        pages = _pages(path, analyser.recipe.pixel_size_um)
+        pages = _pages(path, analyser.recipe)
         return analyse(next(pages)), pages
 
     with ThreadPoolExecutor(jobs) as pool:
@@ -65,10 +66,10 @@ def analyse_page(picture: Picture, analyser: Analyser) -> Result:
         return result_of(picture.frame, "failed", error=f"{Path(picture.frame.source).name}: {cause}")
 
 
-def _pages(path: Path, pixel_size_um: float | None) -> Iterator[Page]:
+def _pages(path: Path, recipe: Recipe) -> Iterator[Page]:
     read = 0
     try:
-        for picture in read_pictures(path, pixel_size_um):
+        for picture in read_pictures(path, recipe.pixel_size_um, tints=recipe.analysis == "fibers"):
             yield picture
             read += 1
     except FrameError as error:

@@ -16,6 +16,7 @@ from pickapart.records.traces import Traces
 from pickapart.segmentation.borders import follow_borders, warm_borders
 from pickapart.segmentation.fibers.databar import find_region
 from pickapart.segmentation.fibers.fields import trace_field, warm_field
+from pickapart.segmentation.fibers.layout import find_layout
 
 
 class FiberSteps:
@@ -40,8 +41,10 @@ class FiberSteps:
 
     def segment(self, picture: Picture) -> Outlines | Traces:
         pixels, region = picture.pixels, picture.frame.region
-        if wanted := self.recipe.matching.region:
-            region = _overlap(wanted, region or find_region(pixels))
+        if wanted := self.recipe.matching.region:  # a data bar is known by its place in the whole frame
+            region = _overlap(
+                wanted, region or (find_region(pixels) if self._published else find_layout(pixels).region)
+            )
         if self._published:
             return follow_borders(pixels, region or find_region(pixels))
         if self._mask is not None and self._mask.shape != pixels.shape:

@@ -28,6 +28,8 @@ class Candidate(NamedTuple):
     """In the pixels of its field, but for `profile`."""
 
     field: Field
+    image: np.ndarray
+    """The field's, in which this fiber is bright."""
     chain: Chain
     traced: np.ndarray
     """The run as it was linked."""
@@ -54,13 +56,13 @@ def _complete(field: Field, long_runs: np.ndarray, chain: Chain) -> Candidate | 
     if run[:, CHANCE].sum() < LEAST_EVIDENCE:
         return None
     image, traced = field.showing(run), smoothed(run, int(5 + width_of(run) / 2))
-    run, ends = with_ends(field, long_runs, traced)
+    run, ends = with_ends(field, image, long_runs, traced)
     profile, length = measure(image, traced, field.noise), length_of(run)
     if length < max(SHORTEST_PX, (LEAST_ASPECT if ends.in_field == 2 else LEAST_CUT_ASPECT) * profile.width):
         return None
     if field.finest:
         profile = _at_full_size(field.finest, enlarged(traced, field.zoom), profile.width * field.zoom)
-    return Candidate(field, chain, traced, run, length, profile, ends)
+    return Candidate(field, image, chain, traced, run, length, profile, ends)
 
 
 def _at_full_size(finest: Field, run: np.ndarray, width: float) -> Profile:

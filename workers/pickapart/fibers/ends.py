@@ -45,14 +45,14 @@ class Ends(NamedTuple):
     last: float
 
 
-def with_ends(field: Field, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, Ends]:
+def with_ends(field: Field, image: np.ndarray, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, Ends]:
     """The run carried on to the fiber's ends. A closed loop counts as having both in the field.
 
     `others` are the claims of long runs. The edges seen on those are another fiber's, and gain nothing.
     """
     if stations := _once_round(run):
         return np.concatenate([run[:stations], run[:1]]), Ends(2, 1.0, 1.0)
-    image, chances = field.showing(run), (end_chance(run, 0), end_chance(run, 1))
+    chances = end_chance(run, 0), end_chance(run, 1)
     if field.dense:  # some fiber always goes on in about the right way, so the ends stay where they were last seen
         return run, Ends(ends_clear_of_border(image, run), *chances)
     cut = min(2 + int(run[0, WIDTH] / 8), len(run) // 4)  # a run is least sure at its ends, and may overshoot

@@ -163,7 +163,7 @@ def _signs(scene: Scene, short: Tip, long: Tip) -> LinkSigns:
         contrast_change=math.log(0.1 + min(abs(math.log(contrast_of(short) / contrast_of(long))), 3.0)),
         grey_change=math.log(0.05 + min(abs(short.body - long.body) / contrast, 2.0)) * alike,
         other_sign=1.0 - alike,
-        same_line=1.0 * (abs(short.line - long.line) < 0.01),
+        same_line=1.0 * (abs(short.line - long.line) < 0.01) * (long.line >= 0),
         traced=traced,
         bare=bare,
         barest=barest,

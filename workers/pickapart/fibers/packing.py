@@ -45,6 +45,6 @@ def _stretch(field: Field, ridge: Ridge, dark: bool) -> Vetted:
     image, run = field.showing(run), smoothed(resample(run), 4)
     profile, length = measure(image, run, 0.0), length_of(run)  # such a field has no quiet part to tell its noise
     candidate = Candidate(
-        field, Chain(run, ()), run, run, length, profile, Ends(ends_clear_of_border(image, run), 0, 0)
+        field, image, Chain(run, ()), run, run, length, profile, Ends(ends_clear_of_border(image, run), 0, 0)
     )
     return Vetted(candidate, run, length, profile.width, WHOLE_CHANCE, REAL_CHANCE, REAL_CHANCE)

@@ -28,8 +28,12 @@ SURE_CHANCE = 0.45
 REGULAR, FIELD_SHARE = 0.33, 0.6
 """A line is regular if its regularity, of which this share is taken from its field's, reaches the first. Glass gives
 about 0.6, and soft or crooked fibers under 0.2."""
+CRISP = 0.15
+"""In a field of less regularity the sides are too soft or crooked to show a raft's steps."""
 BENDS = 2.0
 """A kink is so many times a line's usual bend, beyond the tolerance."""
+JUNCTION_PX = 30.0
+"""An uneven stretch that is longer than this and two widths is no junction but a bend, and becomes a piece."""
 LEAST_STATIONS = 3
 
 
@@ -54,7 +58,7 @@ def pieces_of(field: Field) -> list[np.ndarray]:
     for line in field.lines:
         spans = _stretches(owners, line.run, line.firm, _tolerance(field, line)).tolist()
         pieces += [resample(line.run[start:stop]) for start, stop in spans] or [line.run]
-    return pieces if field.dense or not pieces else with_rafts(field, pieces)
+    return with_rafts(field, pieces) if field.regularity > CRISP and not field.dense else pieces
 
 
 def _tolerance(field: Field, line: Snapped) -> Tolerance:
@@ -94,14 +98,16 @@ def _stretches(owners: np.ndarray, line: np.ndarray, firm: np.ndarray, tolerance
             aside = side * line[at, WIDTH]
             if owners[_square(owners, line[at, X] - aside * along_y, line[at, Y] + aside * along_x)] == SHARED:
                 doubtful[max(at - JUNCTION_STATIONS, 0) : at + JUNCTION_STATIONS + 1] = True
+    for at in range(len(line)):
+        doubtful[at] = doubtful[at] and _is_uneven(line, firm, at, tolerance)
     stretches, count, start = np.empty((len(line), 2), np.int64), 0, 0
-    for at in range(len(line) + 1):
-        if at < len(line) and not (doubtful[at] and _is_uneven(line, firm, at, tolerance)):
+    for at in range(1, len(line) + 1):
+        if at < len(line) and doubtful[at] == doubtful[start]:
             continue
-        if at - start >= LEAST_STATIONS:
+        if at - start >= (JUNCTION_PX / STEP + line[start, WIDTH] if doubtful[start] else LEAST_STATIONS):
             stretches[count, 0], stretches[count, 1] = start, at
             count += 1
-        start = at + 1
+        start = at
     return stretches[:count]
 
 

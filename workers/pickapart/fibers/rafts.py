@@ -71,6 +71,8 @@ LEAST_SHOWN = 0.5
 """The share of a strand along which the raft's depth is that of a step."""
 RAFT_END = 0.3
 """The network has not seen a strand by itself, so its ends get a middling chance."""
+STRAND = -1
+"""A strand's number for a traced line."""
 ON_RAFT = 0.5
 """A piece gives way to the strands if this share of it lies on them."""
 
@@ -205,7 +207,7 @@ def _follow_side(image: np.ndarray, followed: np.ndarray, run: np.ndarray, solid
     last = _extend(image, side, last - trim, first, solid)
     side = side[first : last + 1]
     side[:, CHANCE], side[:, BRIGHT] = run[:, CHANCE].mean(), is_bright(run)
-    side[:, END], side[:, LINE] = RAFT_END, run[0, LINE]
+    side[:, END], side[:, LINE] = RAFT_END, STRAND
     for at in range(len(side)):
         along_x, along_y = heading_at(side, at)
         side[at, WIDTH] = side[at, STRENGTH] and _depth(image, side[at, X], side[at, Y], -along_y, along_x, solid, bare)

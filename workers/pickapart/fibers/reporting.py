@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from pickapart.fibers.profiles import blur_of, diameter_of
+from pickapart.fibers.runs import X, Y, size_of
 from pickapart.fibers.vetting import Vetted
+from pickapart.kernels.lean import entry
 from pickapart.records.fibers import Fiber
 
 LINE_TOLERANCE_PX = 0.1
@@ -24,21 +26,26 @@ def as_points(line: np.ndarray) -> list[tuple[float, float]]:
 
 def _fiber(vetted: Vetted, diameter: float, corner: np.ndarray, scale: float | None) -> Fiber:
     tolerance = LINE_TOLERANCE_PX * vetted.candidate.field.zoom
-    half = len(vetted.run) // 2  # OpenCV would drop the last point of a closed loop
-    first, second = (
-        cv2.approxPolyDP(part[:, :2].astype(np.float32), tolerance, closed=False)[:, 0]
-        for part in (vetted.run[: half + 1], vetted.run[half:])
-    )
-    line = np.concatenate([first, second[1:]]) + corner
-    steps = (line[1:] - line[:-1]).view(complex)
-    doubled = complex((steps * steps / (np.abs(steps) + 1e-9)).sum())  # so that opposite directions add up
+    points = vetted.run[:, :2].astype(np.float32)
+    line = cv2.approxPolyDP(points[:-1], tolerance, closed=False)[:, 0]  # it would drop the end of a closed loop
+    if len(line) > 1:
+        line[-1] = points[-1]
     return Fiber(
-        centerline=as_points(line),
+        centerline=as_points((line if len(line) > 1 else points) + corner),
         length_px=vetted.length,
         diameter_px=diameter,
         length_um=scale and vetted.length * scale,
         diameter_um=scale and diameter * scale,
-        orientation_deg=round(math.degrees(-math.atan2(doubled.imag, doubled.real) / 2), 3) % 180,
+        orientation_deg=round(_orientation_deg(vetted.run), 3) % 180,
         ends_in_field=vetted.candidate.ends.in_field,
         confidence=vetted.whole,
     )
+
+
+@entry
+def _orientation_deg(run: np.ndarray) -> float:
+    doubled = 0j  # angles are doubled, so that opposite directions add up
+    for at in range(1, len(run)):
+        step = complex(run[at, X] - run[at - 1, X], run[at, Y] - run[at - 1, Y])
+        doubled += step * step * (1 / size_of(step.real, step.imag))
+    return math.degrees(-math.atan2(doubled.imag, doubled.real) / 2)

@@ -8,7 +8,19 @@ import numpy as np
 from pickapart.fibers.candidates import Candidate
 from pickapart.fibers.greys import body_at, flanks_at, greys_aside
 from pickapart.fibers.linking import UNLIKELIEST
-from pickapart.fibers.runs import CHANCE, STEP, STRENGTH, WIDTH, X, Y, bend_of, heading_at, is_bright, quantile, turn_at
+from pickapart.fibers.runs import (
+    CHANCE,
+    LINE,
+    STEP,
+    STRENGTH,
+    WIDTH,
+    X,
+    Y,
+    bend_of,
+    heading_at,
+    quantile,
+    turn_at,
+)
 from pickapart.fibers.sections import section_signs
 from pickapart.kernels import kernel
 
@@ -38,6 +50,8 @@ class FiberSigns(NamedTuple):
     """Its height over the unevenness of the ground beside it."""
     taper: float
     """The spread of its traced width, as a share."""
+    strand: float
+    """The share of it that is a raft's strand."""
     evenness: float
     """How closely its sections follow their mean."""
     flicker: float
@@ -84,10 +98,17 @@ class FiberSigns(NamedTuple):
 
 def signs_of(candidates: list[Candidate]) -> np.ndarray:
     """(candidates, signs), for all the candidates of a frame."""
-    looks = np.array([_look(each.field.showing(each.traced), each.traced) for each in candidates])
+    looks = np.array([_look(each.image, each.traced) for each in candidates])
     height, chance = looks[:, -1], 1 / (1 + np.exp(-looks[:, 0]))
     facts = [
-        (each.length, each.field.zoom, each.field.noise, each.field.cover, len(each.traced), is_bright(each.traced))
+        (
+            each.length,
+            each.field.zoom,
+            each.field.noise,
+            each.field.cover,
+            len(each.traced),
+            each.image is each.field.image,
+        )
         for each in candidates
     ]
     length, zoom, noise, cover, stations, bright = np.array(facts).T
@@ -101,7 +122,7 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
 
     signs = FiberSigns(
         *looks[:, :-1].T,
-        *np.array([section_signs(each.field.showing(each.traced), each.run) for each in candidates]).T,
+        *np.array([section_signs(each.image, each.run) for each in candidates]).T,
         contrast=np.log(height / others(height, height)).clip(-3, 1),
         plainness=np.log((height / noise).clip(0.5, 50)),
         length=np.log(length),
@@ -134,7 +155,7 @@ def _peers(log_widths: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @kernel
 def _look(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
-    """The first ten signs, and the run's height over the ground in grey levels."""
+    """The first eleven signs, and the run's height over the ground in grey levels."""
     count = min(len(run), ENOUGH_STATIONS)
     heights, steps, flanks = np.empty(count), np.empty(2 * count), np.empty(2 * count)
     chances, widths = np.empty(count), np.empty(count)
@@ -163,5 +184,6 @@ def _look(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
         max(quantile(heights, 0.25) / height, -1.0),
         math.log(min(max(height / (quantile(flanks, 0.7) + 1e-6), 0.5), 30.0)),
         math.log(quantile(widths, 0.9) / quantile(widths, 0.1)),
+        (run[:, LINE] < 0).mean(),
         height,
     )

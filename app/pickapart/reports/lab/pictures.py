@@ -33,7 +33,7 @@ class Thumbnail(NamedTuple):
 def reread(source: str, sha256: str | None) -> Iterator[Picture]:
     """The pages of a file, or none if it is gone or is no longer the file that was analysed."""
     try:
-        for picture in read_pictures(Path(source)):
+        for picture in read_pictures(Path(source), tints=True):
             if picture.frame.sha256 != sha256:
                 return
             yield picture

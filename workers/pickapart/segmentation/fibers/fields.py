@@ -8,7 +8,7 @@ from pickapart.segmentation.fibers.layout import find_layout
 from pickapart.segmentation.fibers.levels import local_levels
 from pickapart.segmentation.fibers.network import cast_votes
 from pickapart.segmentation.fibers.pyramid import pyramid, thin_sign, without_thin
-from pickapart.segmentation.fibers.specimen import specimen_pixels, warm_specimen
+from pickapart.segmentation.fibers.specimen import excluded_mask, specimen_pixels, warm_specimen
 from pickapart.segmentation.fibers.tracing import trace_runs
 from pickapart.segmentation.heap import warm_heap
 from pickapart.segmentation.parts.edges import measure_noise
@@ -21,14 +21,22 @@ def trace_field(pixels: np.ndarray, region: Region | None = None, mask: np.ndarr
     """
     region, excluded = find_layout(pixels, region, mask)
     levels: list[Lines] = []
+    hidden = excluded_mask(region, excluded)
     for zoom, level in pyramid(specimen_pixels(pixels, region, excluded)):
-        levels.append(trace_level(zoom, level, levels[-1] if levels else None))
+        levels.append(trace_level(zoom, level, levels[-1] if levels else None, hidden))
     return Traces(region=region, excluded=excluded, levels=levels)
 
 
-def trace_level(zoom: int, pixels: np.ndarray, finer: Lines | None) -> Lines:
+def trace_level(zoom: int, pixels: np.ndarray, finer: Lines | None, excluded: np.ndarray | None = None) -> Lines:
     thin = thin_sign(finer.stations, pixels.size) if finer else 0
-    stations, starts = trace_runs(cast_votes(local_levels(without_thin(pixels, thin))), pixels.shape)
+    votes = cast_votes(local_levels(without_thin(pixels, thin)))
+    if excluded is not None:
+        x, y = (
+            (zoom * (votes[axis] + 0.5)).astype(int).clip(0, side - 1)
+            for axis, side in zip("xy", excluded.shape[::-1], strict=True)
+        )
+        votes = votes[~excluded[y, x]]
+    stations, starts = trace_runs(votes, pixels.shape)
     return Lines(zoom=zoom, thin=thin, stations=stations, starts=starts, noise=measure_noise(pixels))
 
 

@@ -17,8 +17,11 @@ MANY_THIN = 0.03
 
 
 def pyramid(pixels: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Each level's zoom and float32 pixels. The middle of its pixel x lies at `zoom * (x + 0.5) - 0.5`."""
-    levels = [(1, pixels.astype(np.float32))]
+    """Each level's zoom and float32 pixels, from 0 to 256. The middle of its pixel x lies at `zoom * (x + 0.5) - 0.5`."""
+    darkest, brightest = cv2.minMaxLoc(pixels)[:2]
+    finest = np.subtract(pixels, darkest, dtype=np.float32)
+    finest /= max(brightest - darkest, 1) / 256  # so that another gain or offset gives the very same numbers
+    levels = [(1, finest)]
     while len(levels) < LEVELS and min(levels[-1][1].shape) >= STEP * SMALLEST_SIDE_PX:
         zoom, finer = levels[-1]
         rows, columns = finer.shape[0] // STEP, finer.shape[1] // STEP

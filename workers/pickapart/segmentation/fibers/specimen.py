@@ -61,6 +61,7 @@ def _spread(weighted: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def warm_specimen() -> None:
     """Compile or load the kernels of `find_layout` and `specimen_pixels`."""
     drawn = np.random.default_rng(0).integers(0, 4, (64, 64))
+    drawn[20] += 50  # a hot row
     drawn[40:50, 8:56] += np.arange(48) // 4 % 2 * 200  # a row of marks
     for pixels in (drawn.astype(np.uint8), drawn.astype(np.uint16)):
         specimen_pixels(pixels, find_layout(pixels).region, [Box(8, 8, 16, 16).ring])

@@ -18,7 +18,7 @@ MIN_AREA = 0.2  # of the frame; a smaller shape is a particle
 MIN_PART = 0.02  # of the frame: fibers of the surround's level cut the picture into parts, and a label is smaller
 SLACK_CELLS = 1.5  # how far the outline strays from its rectangle or circle
 MIN_FITTING = 0.85  # of the outline; the rest is where a note or dark specimen meets the surround
-MIN_SHORT_SIDES = 0.15  # of a rectangle's outline; a fiber across the frame has long sides only
+MIN_SHORT_SIDES = 0.27  # of a rectangle's outline; those of a fiber, at least three widths long, have under a quarter
 MAX_FIBER_PX = 300  # nothing wider is measured as a fiber, so it may be a picture whose short sides are cut off
 MIN_TURN = np.radians(0.6)  # upright edges are those of margins, or of the bars of a grid
 MIN_ARC = 0.4  # of the shorter side, in all; any nick in the corners fits a circle
@@ -26,6 +26,7 @@ MAX_SKEW = np.radians(3)  # of a side of some tens of cells
 RIM_CELLS = 5  # on each side of the outline show the step
 ABRUPT = 0.15  # of that step is left just outside; vignetting fades more slowly
 MAX_LETTERED = 0.1  # of the surround may be something else, such as a label
+MAX_NOISE = 0.7  # of the picture's; a surround that is as noisy is the ground round a large particle
 MIN_CELLS = 100  # just outside the outline; fewer can be plain by chance
 OUTLINE_CELLS = 0.5  # how far the outline may cut a curve short, which gives a circle some 32 corners
 FRINGE_PX = 2  # of blended pixels along the edge
@@ -44,6 +45,9 @@ def picture_outline(pixels: np.ndarray, notes: list[Box]) -> np.ndarray | None:
     centre = grid(pixels[rows // 4 : -rows // 4, columns // 4 : -columns // 4])
     tolerance, step = PLAIN * abs(middle(centre) - level), middle(abs(centre - int(level)))
     if not step or np.sum((abs(corners - level) <= tolerance).sum(axis=1) >= 3) < MIN_CORNERS:
+        return None
+    patches = [pixels[y : y + 3, x : x + 3] for y in (0, rows - 3) for x in (0, columns - 3)]
+    if np.sum(np.ptp(patches, axis=(1, 2)) <= tolerance) < MIN_CORNERS - 1:  # a quick way out for a noisy ground
         return None
     cell = max(min(rows, columns) / CELLS, 1)
     size = round(columns / cell), round(rows / cell)
@@ -130,4 +134,11 @@ def _is_picture(away: np.ndarray, inside: np.ndarray, tolerance: float) -> bool:
     step = middle(rim)
     low, high = ranked(away[::2, ::2][core[::2, ::2] > 0], 0.002, 0.998)
     plain = np.mean(away[::2, ::2] > tolerance, where=inside[::2, ::2] == 0) <= MAX_LETTERED
-    return bool(plain) and low < high and step > tolerance and ranked(beyond, 0.75)[0] <= min(ABRUPT * step, tolerance)
+    grain, inner = abs(np.diff(away, axis=1)), core[:, 1:] > 0
+    quiet = np.median(grain[inside[:, 1:] == 0]) <= MAX_NOISE * np.median(grain[inner])
+    return (
+        bool(plain and quiet)
+        and low < high
+        and step > tolerance
+        and ranked(beyond, 0.75)[0] <= min(ABRUPT * step, tolerance)
+    )
