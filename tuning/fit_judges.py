@@ -9,8 +9,9 @@ import cv2
 import msgspec
 import numpy as np
 import torch
-from labels import TIP_STATIONS, Labelled, real, simulated, strewn
+from labels import TIP_STATIONS, Labelled, real
 from torch import nn
+from trials import simulated, strewn
 
 from pickapart.fibers.field import Field, fields_of
 from pickapart.fibers.judges import Judge, Weights, weights_file
@@ -23,10 +24,10 @@ from pickapart.fibers.signs import FiberSigns, signs_of
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
 
-LINK_UNITS, VETTING_UNITS = 48, 48
+MEMBERS, UNITS = 3, 28
 USUAL_CASES = 40  # a field with more weighs less for each, so that a few mats do not drown the rest
 MOST_PAIRS = 400  # kept from one round in one field
-REAL_WEIGHT = 2.0  # of a case from a real picture, beside a simulated one
+REAL_WEIGHT = 6.0  # of a case from a real picture, beside a simulated one
 STREWN_EVERY = 6  # simulated fields for each one that is strewn on a real picture without fibers
 BATCH, RATE, DECAY = 512, 0.01, 0.1
 
@@ -93,13 +94,25 @@ def vetting_cases(labelled: Labelled, traces: Traces, links: Judge) -> Cases:
     return evened(signs, np.array([verdict for verdict in verdicts if verdict is not None]).reshape(-1, 3))
 
 
-def fit(names: Sequence[str], cases: Cases, units: int, steps: int) -> Weights:
-    """By the weighted log loss, so that the outputs are calibrated log odds."""
+def fit(names: Sequence[str], cases: Cases, steps: int) -> Weights:
+    """The mean of a few small judges, which varies less from fit to fit than one large one."""
     mean, spread = cases.signs.mean(axis=0), cases.signs.std(axis=0) + 1e-3
-    signs, verdicts = torch.tensor((cases.signs - mean) / spread).float(), torch.tensor(cases.verdicts).float()
-    hidden, output = nn.Linear(len(names), units), nn.Linear(units, verdicts.shape[1])
-    model = nn.Sequential(hidden, nn.ReLU(), output)
-    optimiser, recent = torch.optim.AdamW(model.parameters(), RATE, weight_decay=DECAY, fused=True), []
+    scaled = cases._replace(signs=(cases.signs - mean) / spread)
+    first, first_bias, second, second_bias = zip(
+        *(fit_member(scaled, steps, seed) for seed in range(MEMBERS)), strict=True
+    )
+    hidden = np.hstack(first) / spread[:, None]
+    hidden = np.vstack([hidden, np.hstack(first_bias) - mean @ hidden])
+    output = np.vstack([*second, sum(second_bias)]) / MEMBERS
+    return Weights(list(names), hidden.round(4).tolist(), output.round(4).tolist())
+
+
+def fit_member(cases: Cases, steps: int, seed: int) -> list[np.ndarray]:
+    """Two layers' weights and biases. The loss is the log loss, so that the outputs are calibrated log odds."""
+    torch.manual_seed(seed)
+    signs, verdicts = torch.tensor(cases.signs).float(), torch.tensor(cases.verdicts).float()
+    model = nn.Sequential(nn.Linear(signs.shape[1], UNITS), nn.ReLU(), nn.Linear(UNITS, verdicts.shape[1]))
+    optimiser, losses = torch.optim.AdamW(model.parameters(), RATE, weight_decay=DECAY, fused=True), []
     draws = torch.multinomial(torch.tensor(cases.weights), steps * BATCH, replacement=True).view(steps, BATCH)
     for step, drawn in enumerate(draws):
         loss = nn.functional.binary_cross_entropy_with_logits(model(signs[drawn]), verdicts[drawn])
@@ -107,32 +120,26 @@ def fit(names: Sequence[str], cases: Cases, units: int, steps: int) -> Weights:
         loss.backward()
         optimiser.param_groups[0]["lr"] = RATE * (1 - step / steps)
         optimiser.step()
-        recent.append(loss.item())
-    print(f"{len(signs)} cases, of which {verdicts[:, 0].mean():.0%} are true; loss {np.mean(recent[-100:]):.4f}")
-    first, first_bias, second, second_bias = (values.detach().double().numpy().T for values in model.parameters())
-    first = first / spread[:, None]
-    matrices = np.vstack([first, first_bias - mean @ first]), np.vstack([second, second_bias])
-    return Weights(list(names), *(matrix.round(4).tolist() for matrix in matrices))
+        losses.append(loss.item())
+    print(f"{len(signs)} cases, of which {verdicts[:, 0].mean():.0%} are true; loss {np.mean(losses[-100:]):.4f}")
+    return [values.detach().double().numpy().T for values in model.parameters()]
 
 
 def fit_links(fields: list[Traced], steps: int) -> Weights:
     """First on the pairs that a faultless linker meets, and then also on those that the first fit meets."""
     cases, judge = [], None
-    for half in (fields[: len(fields) // 4 + 1], fields):
-        cases += [
-            part
-            for labelled, traces in half
-            for field in fields_of(labelled.pixels, traces)
-            for part in link_cases(labelled, traces, field, judge)
-        ]
-        weights = fit(LinkSigns._fields, joined(cases), LINK_UNITS, steps)
+    for part in (fields[: len(fields) // 8 + 1], fields[: len(fields) * 2 // 3 + 1]):  # each gives many pairs
+        for labelled, traces in part:
+            for field in fields_of(labelled.pixels, traces):
+                cases += link_cases(labelled, traces, field, judge)
+        weights = fit(LinkSigns._fields, joined(cases), steps)
         judge = Judge(weights)
     return weights
 
 
 def fit_vetting(drawn: Cases, seen: list[Cases], steps: int) -> Weights:
     seen = [each._replace(weights=REAL_WEIGHT * each.weights) for each in seen]
-    return fit(FiberSigns._fields, joined([drawn, *seen]), VETTING_UNITS, steps)
+    return fit(FiberSigns._fields, joined([drawn, *seen]), steps)
 
 
 def main() -> None:
@@ -140,11 +147,10 @@ def main() -> None:
     parser.add_argument("--real", type=Path, nargs="*", default=[], help="folders of labelled pictures, for vetting")
     parser.add_argument("--real-thirds", type=Path, nargs="*", default=[], help="the same, with a third set aside")
     parser.add_argument("--out", type=Path, default=weights_file("links").parent, help="where the two files go")
-    parser.add_argument("--fields", type=int, default=1500, help="how many to simulate")
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--fields", type=int, default=2400, help="how many to simulate")
+    parser.add_argument("--steps", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    torch.manual_seed(options.seed)
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
     rng = np.random.default_rng(options.seed)
@@ -155,9 +161,8 @@ def main() -> None:
         list(real(each, True)) for each in options.real_thirds
     ]
     if empty := [each.pixels for folder in folders for each in folder if not each.labels]:
-        folders.append(
-            [strewn(rng, empty[number % len(empty)]) for number in range(options.fields // STREWN_EVERY + 1)]
-        )
+        added = (strewn(rng, empty[number % len(empty)]) for number in range(options.fields // STREWN_EVERY + 1))
+        fields += [(each, trace_field(each.pixels)) for each in added]
     seen = [joined([vetting_cases(each, trace_field(each.pixels), judge) for each in folder]) for folder in folders]
     vetting = fit_vetting(joined([vetting_cases(*each, judge) for each in fields]), seen, options.steps)
     for name, weights in (("links", links), ("vetting", vetting)):

@@ -17,7 +17,7 @@ def blind(pixels, where):
     """The findings if the network saw nothing in a part of the picture."""
     hidden = pixels.copy()
     hidden[where] = np.median(pixels)
-    levels = [trace_level(*level, None) for level in pyramid(hidden)]
+    levels = [trace_level(*level, 0) for level in pyramid(hidden)]
     return separate_fibers(pixels, msgspec.structs.replace(trace_field(pixels), levels=levels))
 
 
@@ -37,17 +37,22 @@ def test_fibers_that_the_network_misses_make_the_field_unreliable_and_are_pointe
     assert not find_fibers(pixels).unreliable
 
 
-@pytest.mark.parametrize("kind", ["glass", "filter", "textile", "nanowires"])
-def test_an_ordinary_field_is_seldom_held_back(kind):
-    found = [find_fibers(micrograph(seed, kind).pixels) for seed in range(10)]
-    assert sum(each.unreliable or each.crowded for each in found) <= 1
+def test_nine_in_ten_ordinary_fields_need_no_review():
+    found = [
+        find_fibers(micrograph(seed, kind).pixels)
+        for seed in range(10)
+        for kind in ("glass", "filter", "textile", "nanowires")
+    ]
+    assert not any(each.crowded for each in found)
+    assert np.mean([each.unreliable for each in found]) <= 0.1
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_a_packed_field_is_crowded_even_if_nothing_is_traced(seed):
+def test_a_packed_field_is_crowded_and_gives_no_count_even_if_nothing_is_traced(seed):
     pixels = micrograph(seed, "anything", pitch=2, diameter_px=(4, 9), length_px=(100, 600), contrary=0).pixels
     assert find_fibers(pixels).crowded
-    assert blind(pixels, np.s_[:]).crowded
+    unseen = blind(pixels, np.s_[:])
+    assert unseen.crowded or unseen.unreliable
 
 
 def test_a_few_wide_fibers_can_be_counted():

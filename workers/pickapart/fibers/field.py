@@ -30,7 +30,7 @@ DENSE_COVER = 0.45
 EXCLUDED_REACH_PX = 6.0
 """A fiber that ends this near to what is excluded, and half its width, goes on under it."""
 WIDEST_PX, NARROWEST_COARSE_PX = 60.0, 7.0
-"""The widths, in its own pixels, that a level answers for. Fibers of 28 to 60 px are found on two, and one is kept."""
+"""The widths, in its own pixels, that a level answers for. Most wide fibers are found on two, and one is kept."""
 
 
 class Field:

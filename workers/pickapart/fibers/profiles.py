@@ -50,8 +50,9 @@ def measure(image: np.ndarray, run: np.ndarray, noise: float) -> Profile:
 
 def blur_of(profiles: list[Profile]) -> float:
     """The blur of a field. Single edges read a tenth too sharp: thin fibers and shadows steepen their feet."""
-    blurs = np.array([profile.blur for profile in profiles if profile.seen])
-    return max(1.1 * quantile(blurs, 0.5), SHARPEST_PX) if len(blurs) else SHARPEST_PX
+    blurs = np.sort([profile.blur for profile in profiles if profile.seen])
+    middle = blurs[len(blurs) // 4 : len(blurs) - len(blurs) // 4]
+    return max(1.1 * float(middle.mean()), SHARPEST_PX) if len(blurs) else SHARPEST_PX
 
 
 @entry

@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 
 from pickapart.fibers.candidates import Candidate, candidates_of
+from pickapart.fibers.ends import ends_clear_of_border
 from pickapart.fibers.field import Field, fields_of
 from pickapart.fibers.judges import Judge, shipped
 from pickapart.fibers.linking import link_runs
@@ -12,12 +13,14 @@ from pickapart.fibers.packing import packed_stretches
 from pickapart.fibers.pieces import pieces_of
 from pickapart.fibers.reliability import is_crowded, is_unreliable, left_unexplained, outlines_of
 from pickapart.fibers.reporting import as_fibers, as_points
+from pickapart.fibers.runs import COLUMNS
 from pickapart.fibers.vetting import countable, measurable, vet
 from pickapart.images.grey import as_grey
 from pickapart.records.fibers import FiberFindings
 from pickapart.records.frame import Region
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
+from pickapart.segmentation.fibers.specimen import warm_specimen
 
 
 def find_fibers(
@@ -53,7 +56,7 @@ def separate_fibers(pixels: np.ndarray, traces: Traces, pixel_size_um: float | N
         return FiberFindings(fibers=fibers, region=traces.region, excluded=traces.excluded, crowded=True)
     fibers = as_fibers(vetted, corner, pixel_size_um)
     return FiberFindings(
-        fibers=list(compress(fibers, kept)),
+        fibers=sorted(compress(fibers, kept), key=lambda fiber: -fiber.length_px * fiber.diameter_px),
         candidates=sorted(compress(fibers, ~kept), key=lambda fiber: -fiber.confidence),
         region=traces.region,
         excluded=traces.excluded,
@@ -69,9 +72,10 @@ def link_candidates(field: Field, judge: Judge) -> list[Candidate]:
 
 def warm_fibers() -> None:
     """Load the network, and compile or load every kernel."""
+    warm_specimen()
     image = np.full((128, 128), 40, np.uint8)
     image[60:66, 8:120] = image[8:120, 40:46] = image[66:72, 100:120] = 200  # a crossing and a raft
     image[20:26, 8:120] = 120  # a fainter fiber, which the crossing cuts in two
     find_fibers(image)
     find_fibers(image.astype(np.uint16))
-    find_fibers(np.tile(image[54:70, 50:66], (12, 12)))  # a mat
+    ends_clear_of_border(image.astype(np.float32), np.zeros((2, COLUMNS)))  # only a mat needs it

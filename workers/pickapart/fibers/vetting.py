@@ -55,7 +55,7 @@ def vet(finest: Field, candidates: list[Candidate], judge: Judge) -> list[Vetted
             continue
         run, width = enlarged(candidate.run, zoom), candidate.profile.width
         if claimed_share(claims, run) <= REPEAT_SHARE:
-            claim(claims, run, 0.8 * width)
+            claim(claims, run, 1.05 * width)
             used.update(pieces)
             vetted.append(
                 Vetted(candidate, run, *map(float, (lengths[index], width, whole[index], real[index], measured[index])))

@@ -20,15 +20,15 @@ def trace_field(pixels: np.ndarray, region: Region | None = None, mask: np.ndarr
     Data bars, margins, scale bars and text are left out, and so is what lies outside `region` or where `mask` is 0.
     """
     region, excluded = find_layout(pixels, region, mask)
-    levels: list[Lines] = []
     hidden = excluded_mask(region, excluded)
-    for zoom, level in pyramid(specimen_pixels(pixels, region, excluded)):
-        levels.append(trace_level(zoom, level, levels[-1] if levels else None, hidden))
+    (_, finest), *coarser = pyramid(specimen_pixels(pixels, region, excluded))
+    levels = [trace_level(1, finest, 0, hidden)]
+    thin = thin_sign(levels[0].stations, finest.size)
+    levels += [trace_level(zoom, level, thin, hidden) for zoom, level in coarser]
     return Traces(region=region, excluded=excluded, levels=levels)
 
 
-def trace_level(zoom: int, pixels: np.ndarray, finer: Lines | None, excluded: np.ndarray | None = None) -> Lines:
-    thin = thin_sign(finer.stations, pixels.size) if finer else 0
+def trace_level(zoom: int, pixels: np.ndarray, thin: int, excluded: np.ndarray | None = None) -> Lines:
     votes = cast_votes(local_levels(without_thin(pixels, thin)))
     if excluded is not None:
         x, y = (

@@ -51,14 +51,16 @@ def picture_outline(pixels: np.ndarray, notes: list[Box]) -> np.ndarray | None:
         return None
     cell = max(min(rows, columns) / CELLS, 1)
     size = round(columns / cell), round(rows / cell)
-    away = abs(cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(np.int32) - int(level))
+    signed = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(np.int32) - int(level)
+    away = abs(signed)
     cells = cv2.medianBlur((away > tolerance).view(np.uint8), 3)
     for note in notes:
         Box(*(round(side / cell) for side in note)).of(cells)[:] = 0
     hull = _hull(cells)
     if hull is None or not (_is_rectangle(hull, size, cell) or _is_round(hull, size)):
         return None
-    if not _is_picture(away, cv2.fillConvexPoly(np.zeros(away.shape, np.uint8), hull, 1), tolerance):
+    inside = cv2.fillConvexPoly(np.zeros(away.shape, np.uint8), hull, 1)
+    if not (_is_picture(away, inside, tolerance) and _is_quieter_outside(signed, inside)):
         return None
     starts, ends = ((points + 0.5) * (columns, rows) / size - 0.5 for points in _free_edges(hull, size, OUTLINE_CELLS))
     return _enclosed(starts, ends, columns, rows)
@@ -134,11 +136,9 @@ def _is_picture(away: np.ndarray, inside: np.ndarray, tolerance: float) -> bool:
     step = middle(rim)
     low, high = ranked(away[::2, ::2][core[::2, ::2] > 0], 0.002, 0.998)
     plain = np.mean(away[::2, ::2] > tolerance, where=inside[::2, ::2] == 0) <= MAX_LETTERED
-    grain, inner = abs(np.diff(away, axis=1)), core[:, 1:] > 0
-    quiet = np.median(grain[inside[:, 1:] == 0]) <= MAX_NOISE * np.median(grain[inner])
-    return (
-        bool(plain and quiet)
-        and low < high
-        and step > tolerance
-        and ranked(beyond, 0.75)[0] <= min(ABRUPT * step, tolerance)
-    )
+    return bool(plain) and low < high and step > tolerance and ranked(beyond, 0.75)[0] <= min(ABRUPT * step, tolerance)
+
+
+def _is_quieter_outside(levels: np.ndarray, inside: np.ndarray) -> bool:
+    grain, within = abs(np.diff(levels, axis=1)), inside[:, 1:] > 0
+    return bool(np.median(grain[~within]) <= MAX_NOISE * np.median(grain[within]))
