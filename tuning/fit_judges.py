@@ -20,7 +20,7 @@ from pickapart.fibers.links import LinkSigns
 from pickapart.fibers.pieces import pieces_of
 from pickapart.fibers.runs import WIDTH, enlarged
 from pickapart.fibers.separation import link_candidates
-from pickapart.fibers.signs import FiberSigns, signs_of
+from pickapart.fibers.signs import SIGNS, signs_of
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
 
@@ -90,7 +90,7 @@ def vetting_cases(labelled: Labelled, traces: Traces, links: Judge) -> Cases:
         run[:, WIDTH] = each.profile.width
         verdicts.append(labelled.verdict(run))
     known = [verdict is not None for verdict in verdicts]
-    signs = signs_of(found)[known] if found else np.empty((0, len(FiberSigns._fields)))
+    signs = signs_of(found)[known] if found else np.empty((0, len(SIGNS)))
     return evened(signs, np.array([verdict for verdict in verdicts if verdict is not None]).reshape(-1, 3))
 
 
@@ -139,7 +139,7 @@ def fit_links(fields: list[Traced], steps: int) -> Weights:
 
 def fit_vetting(drawn: Cases, seen: list[Cases], steps: int) -> Weights:
     seen = [each._replace(weights=REAL_WEIGHT * each.weights) for each in seen]
-    return fit(FiberSigns._fields, joined([drawn, *seen]), steps)
+    return fit(SIGNS, joined([drawn, *seen]), steps)
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import pytest
 
 from pickapart.fibers.judges import Judge, Weights, shipped
 from pickapart.fibers.links import LinkSigns
-from pickapart.fibers.signs import FiberSigns
+from pickapart.fibers.signs import SIGNS
 from pickapart.segmentation.fibers.network import END
 from pickapart.segmentation.fibers.runtime import open_network
 from pickapart.simulation.microscope import micrograph
@@ -51,10 +51,10 @@ def test_the_judges_are_fitted_on_simulated_fields_and_a_folder(tmp_path):
         Judge(msgspec.json.decode((tmp_path / f"{name}.json").read_bytes(), type=Weights))
         for name in ("links", "vetting")
     )
-    assert (links.signs, vetting.signs) == (LinkSigns._fields, FiberSigns._fields)
+    assert (links.signs, vetting.signs) == (LinkSigns._fields, SIGNS)
     assert np.isfinite(vetting(np.zeros((1, len(vetting.signs))))).all()
 
 
-@pytest.mark.parametrize(("name", "signs"), [("links", LinkSigns), ("vetting", FiberSigns)])
+@pytest.mark.parametrize(("name", "signs"), [("links", LinkSigns._fields), ("vetting", SIGNS)])
 def test_the_shipped_judges_were_fitted_on_the_signs_that_the_code_gives(name, signs):
-    assert shipped(name).signs == signs._fields
+    assert shipped(name).signs == signs

@@ -22,7 +22,7 @@ def with_tints(colour: np.ndarray, grey: np.ndarray) -> np.ndarray:
     sample, white = colour[::4, ::4], np.iinfo(grey.dtype).max
     if (sample == sample[..., :1]).all():
         return grey
-    hues = cv2.transform(cv2.blur(colour, (3, 3)), HUES * np.float32([1, 1, 1, white]))
+    hues = cv2.transform(cv2.blur(colour, (3, 3)), HUES * np.array([1, 1, 1, white], np.float32))
     redder, bluer = cv2.split(cv2.absdiff(hues, _ground(hues)).astype(np.float32))
     tints = cv2.magnitude(redder, bluer)
     noise = NOISE_MEDIANS * max(float(np.median(tints[::7, ::7])), 1)

@@ -9,13 +9,15 @@ from pickapart.fibers.ends import Ends, ends_clear_of_border
 from pickapart.fibers.field import Field
 from pickapart.fibers.linking import Chain
 from pickapart.fibers.profiles import measure
-from pickapart.fibers.reliability import left_unexplained
+from pickapart.fibers.reliability import CROWDED_COVER, left_unexplained
 from pickapart.fibers.ridges import FIBRIL, Ridge
 from pickapart.fibers.runs import BRIGHT, CHANCE, COLUMNS, STRENGTH, WIDTH, length_of, resample, smoothed
 from pickapart.fibers.vetting import Vetted
 
 PACKED_DENSITY = 0.04
 """Length over area, in 1/px. Stretches that reach this account for the field."""
+LEAST_DENSITY = 0.01
+"""Fewer ridges than this are the grain of the ground between the stretches."""
 WIDTH_IN_RIDGES = 1.3
 """A ridge is found at the scale that suits it, so its fibril is about this many times that scale's width."""
 LEAST_DARK_SHARE = 0.7
@@ -26,7 +28,8 @@ WHOLE_CHANCE, REAL_CHANCE = 0.05, 0.5
 
 def packed_stretches(field: Field, stretches: list[Vetted]) -> list[Vetted]:
     """The ridges that a crowded field's stretches leave, if those are too few to be what crowds it."""
-    if sum(each.length for each in stretches) > PACKED_DENSITY * field.area or field.dense:
+    length, cover = sum(each.length for each in stretches), sum(each.length * each.width for each in stretches)
+    if length > PACKED_DENSITY * field.area or cover > CROWDED_COVER * field.area or field.dense:
         return []
     stations = np.concatenate([np.zeros((1, COLUMNS)), *(line.run for line in field.lines)])
     dark = stations[:, CHANCE] @ (stations[:, BRIGHT] < 0.5) > LEAST_DARK_SHARE * stations[:, CHANCE].sum()
@@ -35,6 +38,8 @@ def packed_stretches(field: Field, stretches: list[Vetted]) -> list[Vetted]:
     for ridge in ridges:
         lengths[ridge.width] += round(ridge.length)
     usual = max(lengths, key=lengths.__getitem__, default=0)  # ridges of other scales are bundles, or the grain
+    if lengths[usual] < LEAST_DENSITY * field.area:
+        return []
     return [_stretch(field, ridge, dark) for ridge in ridges if ridge.width == usual]
 
 

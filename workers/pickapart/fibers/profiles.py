@@ -7,6 +7,7 @@ import numpy as np
 
 from pickapart.fibers.greys import grey_at
 from pickapart.fibers.runs import X, Y, quantile, width_of
+from pickapart.fibers.shade import spread_over_shade
 from pickapart.fibers.sides import FALL, LEFT, PLACE, RIGHT, find_sides, outward
 from pickapart.kernels import kernel
 from pickapart.kernels.lean import entry
@@ -38,6 +39,7 @@ class Profile(NamedTuple):
 
 @kernel
 def measure(image: np.ndarray, run: np.ndarray, noise: float) -> Profile:
+    run = spread_over_shade(image, run)
     run = run[:: 1 + len(run) // ENOUGH_STATIONS].copy()
     readings = _read_stations(image, run, find_sides(image, run), noise)
     if readings.shape[1] < 3 + 0.1 * len(run):

@@ -1,6 +1,7 @@
 """How well one cross-section explains a candidate from end to end. Clutter may be long, but it is seldom so even."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,25 @@ BESIDE = (-3.5, -2.0, 2.0, 3.5)
 """Where the ground is tried as if a fiber lay there, in half spans of a section."""
 
 
+class SectionSigns(NamedTuple):
+    evenness: float
+    """How closely its sections follow their mean."""
+    flicker: float
+    """The spread of their strengths."""
+    parallel: float
+    """How much more its edges change across it than along it."""
+    rarity: float
+    """Its mean section's strength over what the ground beside it gives."""
+    lopsided: float
+    solid: float
+    """The level of that section's middle."""
+    goes_on: float
+    """The strength of that section just beyond an end."""
+
+
 @kernel
 def section_signs(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
-    """The signs from `evenness` to `goes_on`, of `FiberSigns`."""
+    """The `SectionSigns`, as a plain tuple, which is quicker to hand over."""
     count, reach = min(len(run), ALONG), 0.8 * width_of(run) + 2.5
     sections, rivals = np.empty((count, ACROSS)), np.empty(len(BESIDE) * count)
     usual, lengthwise, crosswise = np.zeros(ACROSS), 1e-9, 1e-9

@@ -1,4 +1,4 @@
-"""The signs by which a judge decides whether a candidate is a fiber."""
+"""The signs by which a judge decides whether a candidate is a fiber. Sizes and ratios are logs."""
 
 import math
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from pickapart.fibers.runs import (
     quantile,
     turn_at,
 )
-from pickapart.fibers.sections import section_signs
+from pickapart.fibers.sections import SectionSigns, section_signs
 from pickapart.kernels import kernel
 
 ENOUGH_STATIONS = 40
@@ -31,8 +31,8 @@ PEER_STEP = 0.06
 """Widths are alike if their logs differ by about this."""
 
 
-class FiberSigns(NamedTuple):
-    """Sizes and ratios are logs."""
+class LineSigns(NamedTuple):
+    """Of the traced line, and the ground beside it."""
 
     chance: float
     """The log odds of the network's mean chance along the line."""
@@ -52,48 +52,43 @@ class FiberSigns(NamedTuple):
     """The spread of its traced width, as a share."""
     strand: float
     """The share of it that is a raft's strand."""
-    evenness: float
-    """How closely its sections follow their mean."""
-    flicker: float
-    """The spread of their strengths."""
-    parallel: float
-    """How much more its edges change across it than along it."""
-    rarity: float
-    """Its mean section's strength over what the ground beside it gives."""
-    lopsided: float
-    solid: float
-    """The level of that section's middle."""
-    goes_on: float
-    """The strength of that section just beyond an end."""
-    contrast: float
+
+
+class ContextSigns(NamedTuple):
+    """Of a candidate's measures, and how it compares with the others. Each holds one value for every candidate."""
+
+    contrast: np.ndarray
     """Its height over that of the field's other lines."""
-    plainness: float
+    plainness: np.ndarray
     """Its height over the noise."""
-    length: float
-    aspect: float
-    width: float
-    coarse: float
+    length: np.ndarray
+    aspect: np.ndarray
+    width: np.ndarray
+    coarse: np.ndarray
     """Whether it was found on a reduced level."""
-    edges: float
+    edges: np.ndarray
     """The share of it along which both edges show."""
-    ragged: float
-    softness: float
-    cut_ends: float
-    surer_end: float
+    ragged: np.ndarray
+    softness: np.ndarray
+    cut_ends: np.ndarray
+    surer_end: np.ndarray
     """The network's chance that the fiber ends where the line does."""
-    vaguer_end: float
-    followed: float
+    vaguer_end: np.ndarray
+    followed: np.ndarray
     """The share of its length that was followed beyond the traced line."""
-    company: float
+    company: np.ndarray
     """The mean chance of the field's other lines."""
-    kin: float
+    kin: np.ndarray
     """The share of those that are bright if it is bright, or dark if it is dark."""
-    peers: float
+    peers: np.ndarray
     """The share of those that are about as wide."""
-    field_cover: float
-    field_regularity: float
-    weakest_link: float
-    declined_link: float
+    field_cover: np.ndarray
+    field_regularity: np.ndarray
+    weakest_link: np.ndarray
+    declined_link: np.ndarray
+
+
+SIGNS = (*LineSigns._fields, *SectionSigns._fields, *ContextSigns._fields)
 
 
 def signs_of(candidates: list[Candidate]) -> np.ndarray:
@@ -120,9 +115,7 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
         """For each candidate the mean over the rest, and over one short fiber with the prior."""
         return (weight @ values - weight * values + PRIOR_PX * prior) / (weight.sum() - weight + PRIOR_PX)
 
-    signs = FiberSigns(
-        *looks[:, :-1].T,
-        *np.array([section_signs(each.image, each.run) for each in candidates]).T,
+    context = ContextSigns(
         contrast=np.log(height / others(height, height)).clip(-3, 1),
         plainness=np.log((height / noise).clip(0.5, 50)),
         length=np.log(length),
@@ -144,7 +137,7 @@ def signs_of(candidates: list[Candidate]) -> np.ndarray:
         weakest_link=np.array([each.chain.weakest for each in candidates]),
         declined_link=np.array([each.chain.declined for each in candidates]),
     )
-    return np.column_stack(signs)
+    return np.column_stack([looks[:, :-1], [section_signs(each.image, each.run) for each in candidates], *context])
 
 
 def _peers(log_widths: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -155,7 +148,7 @@ def _peers(log_widths: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 @kernel
 def _look(image: np.ndarray, run: np.ndarray) -> tuple[float, ...]:
-    """The first eleven signs, and the run's height over the ground in grey levels."""
+    """The `LineSigns`, and the run's height over the ground in grey levels."""
     count = min(len(run), ENOUGH_STATIONS)
     heights, steps, flanks = np.empty(count), np.empty(2 * count), np.empty(2 * count)
     chances, widths = np.empty(count), np.empty(count)

@@ -61,7 +61,7 @@ def _grains(rng: np.random.Generator, shape: tuple[int, ...], radii: tuple[float
     sizes = sizes[: np.searchsorted(np.cumsum(2.5 * sizes**2), cover * shape[0] * shape[1]) + 1]
     places = rng.uniform(0, shape[::-1], (len(sizes), 2))
     if rng.random() < 0.5:
-        heaps = places[rng.integers(min(len(sizes), rng.integers(2, 14)), size=len(sizes))]
+        heaps = places[rng.integers(min(len(sizes), int(rng.integers(2, 14))), size=len(sizes))]
         places = heaps + rng.normal(0, 1, places.shape) * (radii[1] + log_uniform(rng, 5, 45))
     kinds = [outline_of_grain(rng) for _ in range(min(len(sizes), 10))]
     turns = np.exp(2j * np.pi * rng.random(len(sizes))) * sizes

@@ -18,7 +18,7 @@ MANY_THIN = 0.002
 
 
 def pyramid(pixels: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Each level's zoom and float32 pixels, from 0 to 256. The middle of its pixel x lies at `zoom * (x + 0.5) - 0.5`."""
+    """Each level's zoom and float32 pixels, from 0 to 256. Its pixel x lies at `zoom * (x + 0.5) - 0.5`."""
     darkest, brightest = cv2.minMaxLoc(pixels)[:2]
     finest = np.subtract(pixels, darkest, dtype=np.float32)
     finest /= max(brightest - darkest, 1) / 256  # so that another gain or offset gives the very same numbers
