@@ -28,6 +28,7 @@ MEMBERS, UNITS = 3, 28
 USUAL_CASES = 40  # a field with more weighs less for each, so that a few mats do not drown the rest
 MOST_PAIRS = 400  # kept from one round in one field
 REAL_WEIGHT = 6.0  # of a case from a real picture, beside a simulated one
+UNLABELLED_WEIGHT = 0.4  # of a line with no label, where others have one: people leave faint fibers out
 STREWN_EVERY = 6  # simulated fields for each one that is strewn on a real picture without fibers
 BATCH, RATE, DECAY = 512, 0.01, 0.1
 
@@ -138,7 +139,9 @@ def fit_links(fields: list[Traced], steps: int) -> Weights:
 
 
 def fit_vetting(drawn: Cases, seen: list[Cases], steps: int) -> Weights:
-    seen = [each._replace(weights=REAL_WEIGHT * each.weights) for each in seen]
+    for number, each in enumerate(seen):
+        doubt = np.where(each.verdicts[:, 1] | ~each.verdicts.any(), 1, UNLABELLED_WEIGHT)
+        seen[number] = each._replace(weights=REAL_WEIGHT * doubt * each.weights)
     return fit(SIGNS, joined([drawn, *seen]), steps)
 
 

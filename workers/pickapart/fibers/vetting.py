@@ -15,15 +15,17 @@ REPEAT_SHARE = 0.4
 """A candidate repeats likelier ones if this much of it lies on them, in their direction."""
 LEAST_CHANCE = 0.1
 """A candidate that is less likely to lie on a fiber is not worth a reviewer's look."""
-MEASURED_SHARE, LENGTH_POWER = 0.2, 0.25
-"""Of rivals the likeliest to be whole wins. Between near equals it is the better measured, and the longer."""
-P = [0.65, 0.5, 0.5, 1.5, 1.5, 0.25]
-COUNTED, REAL_SHARE = 0.65, 0.5
-"""A candidate counts if `whole` and this share of `real` reach the first. That takes a `whole` of 0.43 where the two
-are alike, and less for a sure piece of fiber whose extent is in doubt: leaving it out would make a count too low."""
+MEASURED_WEIGHT, LENGTH_POWER = 1.5, 0.25
+"""Of rivals the likeliest to be whole and rightly measured wins, and between near equals the longer."""
+CLAIMED_WIDTHS = 1.05
+"""A find claims its rims too, which are often traced as thin fibers of their own."""
+LEAST_WHOLE = 0.38
+"""Under even odds, since a false find is in front of the analyst, and a missed fiber makes a filter look clean."""
 MEASURED_FLOOR, MEASURED_POWER = 0.5, 1.5
 """In a crowded field a stretch is measured if its chance reaches this share of the usual one to this power: about a
 half where edges are crisp, and next to nothing among soft fibrils, of which none is sure."""
+LEAST_MEASURED = 0.25
+"""Or if it reaches this, and would count. A wide fiber among thin ones seldom looks as sure as they do."""
 
 
 class Vetted(NamedTuple):
@@ -47,7 +49,7 @@ def vet(finest: Field, candidates: list[Candidate], judge: Judge) -> list[Vetted
     whole, real, measured = 1 / (1 + np.exp(-judge(signs_of(candidates)).clip(-30, 30).T))
     lengths = np.array([each.length * each.field.zoom for each in candidates])
     claims, used, vetted = no_claims(finest.pixels), set[tuple[int, int]](), []
-    for index in np.argsort(-(whole + P[4] * measured) * lengths**LENGTH_POWER).tolist():
+    for index in np.argsort(-(whole + MEASURED_WEIGHT * measured) * lengths**LENGTH_POWER).tolist():
         candidate = candidates[index]
         zoom = candidate.field.zoom
         pieces = [(zoom, piece) for piece in candidate.chain.pieces]
@@ -55,7 +57,7 @@ def vet(finest: Field, candidates: list[Candidate], judge: Judge) -> list[Vetted
             continue
         run, width = enlarged(candidate.run, zoom), candidate.profile.width
         if claimed_share(claims, run) <= REPEAT_SHARE:
-            claim(claims, run, 1.05 * width)
+            claim(claims, run, CLAIMED_WIDTHS * width)
             used.update(pieces)
             vetted.append(
                 Vetted(candidate, run, *map(float, (lengths[index], width, whole[index], real[index], measured[index])))
@@ -64,7 +66,7 @@ def vet(finest: Field, candidates: list[Candidate], judge: Judge) -> list[Vetted
 
 
 def countable(vetted: list[Vetted]) -> np.ndarray:
-    return np.array([each.whole + P[1] * each.real > P[0] for each in vetted], bool)
+    return np.array([each.whole > LEAST_WHOLE for each in vetted], bool)
 
 
 def measurable(vetted: list[Vetted]) -> np.ndarray:
@@ -72,4 +74,4 @@ def measurable(vetted: list[Vetted]) -> np.ndarray:
         return np.zeros(0, bool)
     chances, lengths = np.array([(each.measured, each.length) for each in vetted]).T
     usual = np.quantile(chances, 0.5, weights=lengths, method="inverted_cdf")
-    return (chances >= P[2] * usual ** P[3]) | (countable(vetted) & (chances > P[5]))
+    return (chances >= MEASURED_FLOOR * usual ** MEASURED_POWER) | (countable(vetted) & (chances > LEAST_MEASURED))
