@@ -44,7 +44,7 @@ def test_a_changed_image_gives_the_changed_answer(change):
 @pytest.mark.parametrize("angle", [17, 45, 111])
 def test_a_turn_by_any_angle_gives_the_turned_answer(angle):
     turn, result = cv2.getRotationMatrix2D((383.5, 383.5), angle, 1), Score()
-    for seed in range(6):
+    for seed in range(20):
         image = micrograph(seed, count=6, ground=(45, 45)).pixels
         image = cv2.copyMakeBorder(image, *[128] * 4, cv2.BORDER_CONSTANT, value=int(np.median(image)))
         turned = cv2.warpAffine(image, turn, (768, 768), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
@@ -52,11 +52,11 @@ def test_a_turn_by_any_angle_gives_the_turned_answer(angle):
     assert result.f1 >= 0.94
 
 
-def assert_same(found, usual, shift=(0, 0)):
+def assert_same(found, usual, shift=(0, 0), within_px=0.05):
     result = score(moved(found, lambda x, y: (x - shift[0], y - shift[1])), usual)
     assert (result.missed, result.false) == ([], [])
     assert [one.diameter_px for one, _ in result.pairs] == pytest.approx(
-        [other.diameter_px for _, other in result.pairs], rel=0.03
+        [other.diameter_px for _, other in result.pairs], abs=within_px
     )
 
 
@@ -78,7 +78,7 @@ def test_gain_and_offset_change_nothing(seed, gain, offset):
 def test_the_type_of_number_changes_nothing(seed, kind):
     pixels = micrograph(seed, count=5, size=(320, 320)).pixels
     other = pixels.astype(kind) / kind(255) if np.issubdtype(kind, np.floating) else pixels.astype(kind) * kind(257)
-    assert_same(find_fibers(other), find_fibers(pixels))
+    assert_same(find_fibers(other), find_fibers(pixels), within_px=0.5)  # floats are rounded to 16 bits
 
 
 @given(SEEDS, st.tuples(*[st.sampled_from([0, 1, 3, 40])] * 4), st.sampled_from([0, 65535]))
@@ -94,7 +94,7 @@ def test_a_few_wild_pixels_change_nothing(seed, count):
     pixels = field_of([through(110, 110, seed, 3, 150), through(210, 210, 2 * seed, 9, 110)], seed=seed, bits=10).pixels
     wild = pixels + np.uint16(9000)
     wild[tuple(rng.integers(320, size=(2, count)))] = rng.choice([0, 65535], count)
-    assert_same(find_fibers(wild), find_fibers(pixels))
+    assert_same(find_fibers(wild), find_fibers(pixels), within_px=0.5)  # a mended pixel is not quite the true one
 
 
 @pytest.mark.parametrize("zoom", [0.6, 1.7, 4])
@@ -118,7 +118,7 @@ def test_scale_hardly_changes_the_answer(zoom):
 @pytest.mark.parametrize("angle", [4, 30])
 def test_the_black_corners_of_a_turned_picture_change_nothing(angle):
     turn, result = cv2.getRotationMatrix2D((159.5, 159.5), angle, 1) + np.array([0, 0, 70]), Score()
-    for seed in range(8):
+    for seed in range(24):
         image = micrograph(seed, count=5, size=(320, 320)).pixels
         found = find_fibers(cv2.warpAffine(image, turn, (460, 460), flags=cv2.INTER_CUBIC))
         result += score(found, moved(find_fibers(image), lambda x, y: turn @ (x, y, 1)))

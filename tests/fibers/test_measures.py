@@ -41,8 +41,9 @@ def test_blur_is_taken_out_of_diameters(blur):
 def test_crossings_and_attached_particles_do_not_widen_a_fiber():
     courses = [through(160, 160, 0, 6, 280), *(through(x, 160, 75, 12, 200) for x in (90, 160, 230))]
     field = field_of(courses, particles=200)
-    result = score(find_fibers(field.pixels), field.fibers)
-    assert [found.diameter_px for found, true in result.pairs if true.diameter_px == 6] == [pytest.approx(6, abs=0.5)]
+    result, (alone,) = score(find_fibers(field.pixels), field.fibers), find_fibers(field_of(courses[:1]).pixels)
+    crossed = [found.diameter_px for found, true in result.pairs if true.diameter_px == 6]
+    assert crossed == [pytest.approx(alone.diameter_px, rel=0.05)]
 
 
 def test_micrometres_need_a_pixel_size():

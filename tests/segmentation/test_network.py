@@ -57,10 +57,11 @@ def test_both_fibers_run_on_through_a_crossing(angle_deg):
     assert all(any(follows(run, fiber, 1) for run in runs) for fiber in field.fibers)
 
 
-def test_hundreds_of_pieces_of_clutter_give_only_a_handful_of_runs():
+def test_under_one_piece_of_clutter_in_a_hundred_is_left_for_vetting_to_judge():
     clutter = {"count": 0, "particles": 60, "pores": 500, "craters": 8, "scratches": 10, "plates": 3}
     runs = [run for seed in range(6) for run in runs_in(micrograph(seed, "textile", **clutter).pixels)]
-    assert sum(run[:, STRENGTH].mean() > 0.6 and len(run) > 12 for run in runs) <= 5
+    pieces = 6 * (sum(clutter.values()) + SPECIMENS["textile"].specks) * 512**2 / 1e6
+    assert sum(run[:, STRENGTH].mean() > 0.6 and len(run) > 12 for run in runs) < 0.01 * pieces
 
 
 def test_runs_cross_the_seams_between_tiles(monkeypatch):

@@ -52,5 +52,21 @@ def claimed_share(claims: np.ndarray, run: np.ndarray) -> float:
 
 
 @entry
+def flanked_share(claims: np.ndarray, run: np.ndarray, width: float) -> float:
+    """The share of a run that has a claim, in its own direction, on it or just beside it."""
+    flanked = 0
+    for at in range(0, len(run), 4):
+        along_x, along_y = heading_at(run, at)
+        for aside in range(0, int(0.6 * width) + 3, 2):
+            right = is_claimed(claims, run[at, X] - aside * along_y, run[at, Y] + aside * along_x, along_x, along_y)
+            if right or is_claimed(
+                claims, run[at, X] + aside * along_y, run[at, Y] - aside * along_x, along_x, along_y
+            ):
+                flanked += 1
+                break
+    return flanked / ((len(run) + 3) // 4)
+
+
+@entry
 def _direction(along_x: float, along_y: float) -> int:
     return int(DIRECTIONS * (math.atan2(along_y, along_x) / math.pi + 1) + 0.5) % DIRECTIONS

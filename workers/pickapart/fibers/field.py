@@ -31,6 +31,8 @@ EXCLUDED_REACH_PX = 6.0
 """A fiber that ends this near to what is excluded, and half its width, goes on under it."""
 WIDEST_PX, NARROWEST_COARSE_PX = 60.0, 7.0
 """The widths, in its own pixels, that a level answers for. Most wide fibers are found on two, and one is kept."""
+NARROWEST_AMONG_THIN_PX = 9.5
+"""Where thin fibers were wiped out, two that touch would be left, and pass for a narrower one."""
 
 
 class Field:
@@ -96,6 +98,6 @@ def fields_of(pixels: np.ndarray, traces: Traces) -> list[Field]:
 def _lines_of(traced: Lines) -> list[np.ndarray]:
     stations = np.empty((len(traced.stations), COLUMNS))
     stations[:, :LINE], stations[:, LINE] = traced.stations, np.repeat(traced.starts[:-1], np.diff(traced.starts))
-    narrowest = NARROWEST_COARSE_PX * (traced.zoom > 1)
+    narrowest = NARROWEST_AMONG_THIN_PX if traced.thin else NARROWEST_COARSE_PX * (traced.zoom > 1)
     lines = (stations[start:stop] for start, stop in pairwise(traced.starts.tolist()))
     return [smoothed(resample(line), 3) for line in lines if narrowest <= width_of(line) <= WIDEST_PX]

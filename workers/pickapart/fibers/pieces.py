@@ -54,11 +54,20 @@ def pieces_of(field: Field) -> list[np.ndarray]:
     for number, line in enumerate(field.lines, 1):
         if line.chance > SURE_CHANCE:
             _own(owners, line.run, number)
-    pieces = []
+    pieces, seeds = [], []
     for line in field.lines:
-        spans = _stretches(owners, line.run, line.firm, _tolerance(field, line)).tolist()
-        pieces += [resample(line.run[start:stop]) for start, stop in spans] or [line.run]
-    return with_rafts(field, pieces) if field.regularity > CRISP and not field.dense else pieces
+        tolerance = _tolerance(field, line)
+        cut = _cut(owners, line, tolerance)
+        pieces += cut or [line.run]
+        if field.regularity > CRISP and not field.dense:
+            seeds += cut if tolerance.strict else _cut(owners, line, STRICT)
+    return with_rafts(field, seeds, pieces) if seeds else pieces
+
+
+def _cut(owners: np.ndarray, line: Snapped, tolerance: Tolerance) -> list[np.ndarray]:
+    return [
+        resample(line.run[start:stop]) for start, stop in _stretches(owners, line.run, line.firm, tolerance).tolist()
+    ]
 
 
 def _tolerance(field: Field, line: Snapped) -> Tolerance:

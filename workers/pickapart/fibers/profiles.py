@@ -46,8 +46,9 @@ def measure(image: np.ndarray, run: np.ndarray, noise: float) -> Profile:
         return Profile(width_of(run), 0.0, 0.0, 0.0, 0.0, 0.0)
     widths, falls, blurs, rims = readings[0], readings[1], readings[2], readings[3]
     spread = (quantile(widths, 0.75) - quantile(widths, 0.25)) / 1.35
-    seen = len(widths) / len(run)
-    return Profile(quantile(widths, 0.5), spread, seen, quantile(falls, 0.5), quantile(blurs, 0.5), quantile(rims, 0.5))
+    seen, median = len(widths) / len(run), quantile(widths, 0.5)
+    width = widths[np.abs(widths - median) <= spread].mean()  # steadier than the median itself
+    return Profile(width, spread, seen, quantile(falls, 0.5), quantile(blurs, 0.5), quantile(rims, 0.5))
 
 
 def blur_of(profiles: list[Profile]) -> float:

@@ -77,10 +77,10 @@ ON_RAFT = 0.5
 """A piece gives way to the strands if this share of it lies on them."""
 
 
-def with_rafts(field: Field, pieces: list[np.ndarray]) -> list[np.ndarray]:
-    """The pieces, with those that lie on a raft replaced by its strands."""
+def with_rafts(field: Field, even: list[np.ndarray], pieces: list[np.ndarray]) -> list[np.ndarray]:
+    """The pieces, with those that lie on a raft replaced by its strands. Sides are followed from the `even` runs."""
     followed, claims, strands = no_claims(field.image), no_claims(field.image), []
-    seeds = [piece for piece in pieces if len(piece) >= SEED_STATIONS and width_of(piece) >= NARROWEST_STRAND_PX]
+    seeds = [piece for piece in even if len(piece) >= SEED_STATIONS and width_of(piece) >= NARROWEST_STRAND_PX]
     tips = tips_of(field, seeds)
     grounds, bodies = (tips[grey].reshape(-1, 2).mean(axis=1).tolist() for grey in ("ground", "body"))
     rafts = [

@@ -28,7 +28,8 @@ def spread_over_shade(image: np.ndarray, run: np.ndarray) -> np.ndarray:
         return run
     run = run[:: 1 + len(run) // (2 * SECTIONS)].copy()
     sides = find_sides(image, run)
-    lit = RIGHT if sides[:, RIGHT, FALL].sum() > sides[:, LEFT, FALL].sum() else LEFT
+    right, left = sides[:, RIGHT, FALL].sum(), sides[:, LEFT, FALL].sum()
+    lit = RIGHT if right > left else LEFT
     first, count = int(NEAREST * width) - TREND_PX, int((FARTHEST - NEAREST) * width) + 2 * TREND_PX
     falls, moved, seen = np.empty((count, len(run))), run.copy(), 0
     for at in range(len(run)):

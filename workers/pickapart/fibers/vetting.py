@@ -5,14 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pickapart.fibers.candidates import Candidate
-from pickapart.fibers.claims import claim, claimed_share, no_claims
+from pickapart.fibers.claims import claim, claimed_share, flanked_share, no_claims
 from pickapart.fibers.field import Field
 from pickapart.fibers.judges import Judge
 from pickapart.fibers.runs import enlarged
-from pickapart.fibers.signs import signs_of
+from pickapart.fibers.signs import SIGNS, signs_of
 
 REPEAT_SHARE = 0.4
 """A candidate repeats likelier ones if this much of it lies on them, in their direction."""
+FLANKED_SHARE = 0.5
+"""With this much of it on or beside likelier ones of the other sign, it is their core, halo or gap."""
+HOLLOW = 0.3
+"""A wide candidate that is less `solid`, with finds along its rims, is the ground between two fibers."""
 LEAST_CHANCE = 0.1
 """A candidate that is less likely to lie on a fiber is not worth a reviewer's look."""
 MEASURED_WEIGHT, LENGTH_POWER = 1.5, 0.25
@@ -46,9 +50,12 @@ def vet(finest: Field, candidates: list[Candidate], judge: Judge) -> list[Vetted
     """The candidates of all levels without the repeats, the likeliest first."""
     if not candidates:
         return []
-    whole, real, measured = 1 / (1 + np.exp(-judge(signs_of(candidates)).clip(-30, 30).T))
+    signs = signs_of(candidates)
+    hollow = signs[:, SIGNS.index("solid")] < HOLLOW
+    whole, real, measured = 1 / (1 + np.exp(-judge(signs).clip(-30, 30).T))
     lengths = np.array([each.length * each.field.zoom for each in candidates])
-    claims, used, vetted = no_claims(finest.pixels), set[tuple[int, int]](), []
+    claims = no_claims(finest.pixels), no_claims(finest.pixels)  # of the bright finds, and of the dark
+    used, vetted = set[tuple[int, int]](), []
     for index in np.argsort(-(whole + MEASURED_WEIGHT * measured) * lengths**LENGTH_POWER).tolist():
         candidate = candidates[index]
         zoom = candidate.field.zoom
@@ -56,8 +63,12 @@ def vet(finest: Field, candidates: list[Candidate], judge: Judge) -> list[Vetted
         if real[index] < LEAST_CHANCE or not used.isdisjoint(pieces):
             continue
         run, width = enlarged(candidate.run, zoom), candidate.profile.width
-        if claimed_share(claims, run) <= REPEAT_SHARE:
-            claim(claims, run, CLAIMED_WIDTHS * width)
+        bright = candidate.image is candidate.field.image
+        own, other = claims if bright else claims[::-1]
+        if zoom > 1 and hollow[index] and flanked_share(own, run, width) > FLANKED_SHARE:
+            continue
+        if claimed_share(own, run) <= REPEAT_SHARE and flanked_share(other, run, width) <= FLANKED_SHARE:
+            claim(own, run, CLAIMED_WIDTHS * width)
             used.update(pieces)
             vetted.append(
                 Vetted(candidate, run, *map(float, (lengths[index], width, whole[index], real[index], measured[index])))
@@ -74,4 +85,4 @@ def measurable(vetted: list[Vetted]) -> np.ndarray:
         return np.zeros(0, bool)
     chances, lengths = np.array([(each.measured, each.length) for each in vetted]).T
     usual = np.quantile(chances, 0.5, weights=lengths, method="inverted_cdf")
-    return (chances >= MEASURED_FLOOR * usual ** MEASURED_POWER) | (countable(vetted) & (chances > LEAST_MEASURED))
+    return (chances >= MEASURED_FLOOR * usual**MEASURED_POWER) | (countable(vetted) & (chances > LEAST_MEASURED))
