@@ -26,8 +26,8 @@ Band = tuple[np.ndarray, float]
 
 
 def is_crowded(vetted: list[Vetted], ridges: list[Ridge], area: float) -> bool:
-    """Doubtful candidates add their length, since in a packed field few lines are sure."""
-    length = sum(each.length for each in vetted) + sum(ridge.length for ridge in ridges)
+    """Ridges add their length, since in a packed field the network is sure of few lines."""
+    length = sum(each.real * each.length for each in vetted) + sum(ridge.length for ridge in ridges)
     cover = sum(each.real * each.length * each.width for each in vetted)
     return (cover > CROWDED_COVER * area or length > CROWDED_DENSITY * area) and length > CROWDED_SIDES * math.sqrt(
         area

@@ -25,6 +25,8 @@ CLAIMED_WIDTHS = 1.05
 """A find claims its rims too, which are often traced as thin fibers of their own."""
 LEAST_WHOLE = 0.38
 """Under even odds, since a false find is in front of the analyst, and a missed fiber makes a filter look clean."""
+LEAST_REAL, LONG_WIDTHS = 0.6, 12.0
+"""A long piece that is probably fiber counts too, though in a tangle it is seldom sure to be whole."""
 MEASURED_FLOOR, MEASURED_POWER = 0.5, 1.5
 """In a crowded field a stretch is measured if its chance reaches this share of the usual one to this power: about a
 half where edges are crisp, and next to nothing among soft fibrils, of which none is sure."""
@@ -77,7 +79,13 @@ def vet(finest: Field, candidates: list[Candidate], judge: Judge) -> list[Vetted
 
 
 def countable(vetted: list[Vetted]) -> np.ndarray:
-    return np.array([each.whole > LEAST_WHOLE for each in vetted], bool)
+    return np.array(
+        [
+            each.whole > LEAST_WHOLE or (each.real > LEAST_REAL and each.length > LONG_WIDTHS * (each.width + 2))
+            for each in vetted
+        ],
+        bool,
+    )
 
 
 def measurable(vetted: list[Vetted]) -> np.ndarray:
