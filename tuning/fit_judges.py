@@ -92,7 +92,7 @@ def vetting_cases(labelled: Labelled, traces: Traces, links: Judge) -> Cases:
         verdicts.append(labelled.verdict(run))
     known = [verdict is not None for verdict in verdicts]
     signs = signs_of(found)[known] if found else np.empty((0, len(SIGNS)))
-    return evened(signs, np.array([verdict for verdict in verdicts if verdict is not None]).reshape(-1, 3))
+    return evened(signs, np.array([verdict for verdict in verdicts if verdict is not None], bool).reshape(-1, 3))
 
 
 def fit(names: Sequence[str], cases: Cases, steps: int) -> Weights:

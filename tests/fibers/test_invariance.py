@@ -77,8 +77,13 @@ def test_gain_and_offset_change_nothing(seed, gain, offset):
 @given(SEEDS, st.sampled_from([np.uint16, np.int32, np.float32, np.float64]))
 def test_the_type_of_number_changes_nothing(seed, kind):
     pixels = micrograph(seed, count=5, size=(320, 320)).pixels
-    other = pixels.astype(kind) / kind(255) if np.issubdtype(kind, np.floating) else pixels.astype(kind) * kind(257)
-    assert_same(find_fibers(other), find_fibers(pixels), within_px=0.5)  # floats are rounded to 16 bits
+    assert_same(find_fibers(pixels.astype(kind) * kind(257)), find_fibers(pixels))
+
+
+def test_floats_from_0_to_1_hardly_change_the_answer():
+    """They are stretched over 16 bits and rounded, which can tip a link that was in the balance."""
+    images = [micrograph(seed, count=5, size=(320, 320)).pixels for seed in range(100, 130)]
+    assert sum((score(find_fibers(image / 255), find_fibers(image)) for image in images), Score()).f1 >= 0.96
 
 
 @given(SEEDS, st.tuples(*[st.sampled_from([0, 1, 3, 40])] * 4), st.sampled_from([0, 65535]))

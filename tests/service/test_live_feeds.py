@@ -92,6 +92,7 @@ def test_a_live_feed_does_not_wait_behind_another_feed_s_long_job(rig):
     rig.add_files([0], Cue.WAIT), rig.add_files(range(1, 40))
     rig.work(), rig.record(), rig.record("camera")
     producer = rig.produce()
+    rig.callback((rig.folder / "go").touch)  # or a failure would leave the long job waiting
     wait_until(lambda: rig.overview().depths["fibers"] == 39)
     with rig.camera() as camera:
         for number in range(20):

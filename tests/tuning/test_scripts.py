@@ -13,7 +13,7 @@ import pytest
 from pickapart.fibers.judges import Judge, Weights, shipped
 from pickapart.fibers.links import LinkSigns
 from pickapart.fibers.signs import SIGNS
-from pickapart.segmentation.fibers.network import END
+from pickapart.segmentation.fibers.network import BEARINGS, END
 from pickapart.segmentation.fibers.runtime import open_network
 from pickapart.simulation.microscope import micrograph
 from support.programs import missing
@@ -34,7 +34,7 @@ def test_one_seed_trains_one_network_which_the_product_can_run(tmp_path):
     cells = np.random.default_rng(0).normal(0, 1, (1, 16, 24, 16)).astype(np.float32)
     output = open_network((tmp_path / "a.onnx").read_bytes())(cells)
     assert output.shape == (1, 16, 24, END + 1)
-    assert np.ptp(output[..., 0]) > 0
+    assert (output[..., :BEARINGS] < 0).all()  # an untrained network starts by expecting no fiber
 
 
 def test_the_judges_are_fitted_on_simulated_fields_and_a_folder(tmp_path):

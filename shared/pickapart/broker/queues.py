@@ -36,11 +36,17 @@ while true do
 end
 """,
 )
-# Only a live frame's job names its feed. Feeds take turns, so each one's first job is near the head.
+# Only a live frame's job names its feed. It lies near the head, or before its feed's last job.
 _CLAIM_LIVE = Script(
     "stage, worker, busy_feeds",
     f"""
-for _, job in ipairs(redis.call('LRANGE', RQ_QUEUE(stage), 0, 2 * redis.call('HLEN', TAILS(stage)) + 8)) do
+local farthest = 2 * redis.call('HLEN', TAILS(stage)) + 8
+for _, last in ipairs(redis.call('HVALS', TAILS(stage))) do
+  if redis.call('HEXISTS', RQ_JOB(last), 'feed') == 1 then
+    farthest = math.max(farthest, redis.call('LPOS', RQ_QUEUE(stage), last) or 0)
+  end
+end
+for _, job in ipairs(redis.call('LRANGE', RQ_QUEUE(stage), 0, farthest)) do
   local feed = redis.call('HGET', RQ_JOB(job), 'feed')
   if feed and not string.find(' ' .. busy_feeds .. ' ', ' ' .. feed .. ' ', 1, true) then
     local status, data, left = rq.read(job)
