@@ -14,6 +14,7 @@ from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
 from pickapart.records.traces import Traces
 from pickapart.segmentation.borders import follow_borders, warm_borders
+from pickapart.segmentation.fibers.boxes import Box
 from pickapart.segmentation.fibers.databar import find_region
 from pickapart.segmentation.fibers.fields import trace_field, warm_field
 from pickapart.segmentation.fibers.layout import find_layout
@@ -64,8 +65,7 @@ class FiberSteps:
 
 
 def _overlap(wanted: Region, specimen: Region) -> Region:
-    x, y = (max(wanted[axis], specimen[axis]) for axis in (0, 1))
-    right, bottom = (min(each[axis] + each[axis + 2] for each in (wanted, specimen)) for axis in (0, 1))
-    if right <= x or bottom <= y:
+    box = Box.from_region(wanted).within(Box.from_region(specimen))
+    if box.empty:
         raise FrameError(f"the region {list(wanted)} lies outside the specimen, which fills {list(specimen)}")
-    return x, y, right - x, bottom - y
+    return box.region
