@@ -18,11 +18,13 @@ class Weights(msgspec.Struct, frozen=True):
 class Judge:
     def __init__(self, weights: Weights) -> None:
         self.weights, self.signs = weights, tuple(weights.signs)
-        self._hidden, self._output = np.array(weights.hidden), np.array(weights.output)
+        self._hidden, self._output = (np.array(each, np.float32) for each in (weights.hidden, weights.output))
 
     def __call__(self, signs: np.ndarray) -> np.ndarray:
         """(cases, signs) to (cases, verdicts)."""
-        return np.maximum(signs @ self._hidden[:-1] + self._hidden[-1], 0) @ self._output[:-1] + self._output[-1]
+        units = signs.astype(np.float32) @ self._hidden[:-1]
+        units += self._hidden[-1]
+        return (np.maximum(units, 0, out=units) @ self._output[:-1] + self._output[-1]).astype(float)
 
 
 def weights_file(name: str) -> Path:

@@ -10,7 +10,8 @@ from pickapart.fibers.field import Field
 from pickapart.fibers.greys import body_at, is_inside
 from pickapart.fibers.runs import STEP
 from pickapart.fibers.tips import Tip, bridge_at, contrast_of, gap_between
-from pickapart.kernels.lean import entry, inner
+from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry, inner, tiny
 
 PLACE_PX = 0.25
 """The doubt in the place of a glass fiber's tip, with a fiftieth of its width."""
@@ -80,7 +81,7 @@ def propose_links(field: Field, tips: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """(n, 2) tips and (n, signs) `LinkSigns`."""
     negative = field.image if tips["bright"].all() else field.negative
     scene = Scene(field.image, negative, field.traced, field.noise, field.bend, field.regularity, field.cover)
-    by_row, count, pairs = np.argsort(tips["y"]), 8 * len(tips), np.empty((0, 2), np.int64)
+    by_row, count, pairs = np.argsort(tips["y"]), 32 * len(tips), np.empty((0, 2), np.int64)
     while count > len(pairs):
         pairs = np.empty((count, 2), np.int64)
         count = _pair(tips, by_row, pairs)
@@ -89,20 +90,22 @@ def propose_links(field: Field, tips: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return pairs[:count], signs
 
 
-@entry
+@kernel
 def _pair(tips: np.ndarray, by_row: np.ndarray, pairs: np.ndarray) -> int:
     """Fill `pairs` as far as it goes, the shorter run first, and return how many there are."""
-    count = 0
-    for rank in range(len(by_row)):
-        first = by_row[rank]
-        one, reach = tips[first], _reach(tips[first])
-        for later in range(rank + 1, len(by_row)):
-            second = by_row[later]
-            other = tips[second]
-            if other.y - one.y > reach:
-                break
-            near = (other.x - one.x) ** 2 + (other.y - one.y) ** 2 <= min(reach, _reach(other)) ** 2
-            if near and first // 2 != second // 2 and _face(one, other):
+    count, near = 0, np.empty(len(tips), np.int64)
+    x, y, reach = np.empty(len(tips)), np.empty(len(tips)), np.empty(len(tips))
+    for rank, number in enumerate(by_row):
+        x[rank], y[rank], reach[rank] = tips[number].x, tips[number].y, _reach(tips[number])
+    for rank, first in enumerate(by_row):
+        later, found = rank + 1, 0
+        while later < len(tips) and y[later] - y[rank] <= reach[rank]:  # with no branch that a CPU would guess wrong
+            near[found] = by_row[later]
+            found += (x[later] - x[rank]) ** 2 + (y[later] - y[rank]) ** 2 <= min(reach[rank], reach[later]) ** 2
+            later += 1
+        for second in near[:found]:
+            one, other = tips[first], tips[second]
+            if first // 2 != second // 2 and _face(one, other):
                 if count < len(pairs):
                     pairs[count, 0], pairs[count, 1] = (first, second) if one.length < other.length else (second, first)
                 count += 1
@@ -118,23 +121,28 @@ def _reach(tip: Tip) -> float:
 @inner
 def _face(one: Tip, other: Tip) -> bool:
     """Whether any fiber could lead from one to the other. Only across a short gap may it turn sharply."""
-    gap, aside, turn = _chord(one, other)
-    width = (one.width + other.width) / 2
-    if abs(turn) > min(MOST_TURN, 0.6 + 5 * (width + 6) / max(gap, 1.0)):
-        return False
+    (gap, aside), width = _chord(one, other), (one.width + other.width) / 2
     overlaps = gap < -min(20 + 2 * width, 0.8 * min(one.length, other.length))
-    return not overlaps and abs(aside) < 5 + width + 0.3 * min(abs(gap), 40 + 2 * width)
+    if overlaps | (abs(aside) >= 5 + width + 0.3 * min(abs(gap), 40 + 2 * width)):
+        return False
+    return abs(_turn(one, other)) <= min(MOST_TURN, 0.6 + 5 * (width + 6) / max(gap, 1.0))
 
 
 @inner
-def _chord(one: Tip, other: Tip) -> tuple[float, float, float]:
-    """The way between two tips, along and across the bisector of their directions, and the turn. On one circle
-    nothing is across."""
+def _chord(one: Tip, other: Tip) -> tuple[float, float]:
+    """The way between two tips, along and across the bisector of their directions. On one circle nothing is across."""
     middle_x, middle_y = one.along_x - other.along_x, one.along_y - other.along_y
     size = math.sqrt(middle_x**2 + middle_y**2) + 1e-9
     gap = ((other.x - one.x) * middle_x + (other.y - one.y) * middle_y) / size
     aside = ((other.y - one.y) * middle_x - (other.x - one.x) * middle_y) / size
-    return gap, aside, 2 * math.atan2(one.along_x * middle_y - one.along_y * middle_x, size * size / 2)
+    return gap, aside
+
+
+@inner
+def _turn(one: Tip, other: Tip) -> float:
+    """From the way out of one tip to the way into the other, in radians."""
+    sine = one.along_y * other.along_x - one.along_x * other.along_y
+    return math.atan2(sine, -one.along_x * other.along_x - one.along_y * other.along_y)
 
 
 @entry
@@ -146,7 +154,7 @@ def _describe(scene: Scene, tips: np.ndarray, pairs: np.ndarray, signs: np.ndarr
 
 @inner
 def _signs(scene: Scene, short: Tip, long: Tip) -> LinkSigns:
-    gap, aside, turn = _chord(short, long)
+    (gap, aside), turn = _chord(short, long), _turn(short, long)
     width, contrast = (short.width + long.width) / 2, max(contrast_of(short), contrast_of(long))
     traced, bare, barest, covered = _read_gap(scene, short, long)
     alike = short.bright == long.bright
@@ -155,8 +163,8 @@ def _signs(scene: Scene, short: Tip, long: Tip) -> LinkSigns:
         overlap=math.log(1 - min(gap, 0.0) / 4),
         aside=math.log(0.1 + abs(aside) / (width + 2)),
         turn=math.log(0.1 + abs(turn)),
-        smooth_misfit=math.log(1 + _misfit(short, long, 1.0)),
-        rough_misfit=math.log(1 + _misfit(short, long, ROUGHNESS)),
+        smooth_misfit=math.log(1 + _misfit(short, long, turn, 1.0)),
+        rough_misfit=math.log(1 + _misfit(short, long, turn, ROUGHNESS)),
         width=math.log(width),
         width_change=math.log(0.03 + abs(math.log((short.width + 1) / (long.width + 1)))),
         width_spread=math.log(0.02 + (short.spread + long.spread) / (width + 1)),
@@ -183,10 +191,10 @@ def _signs(scene: Scene, short: Tip, long: Tip) -> LinkSigns:
     )
 
 
-@inner
-def _misfit(one: Tip, other: Tip, roughness: float) -> float:
+@tiny
+def _misfit(one: Tip, other: Tip, turn: float, roughness: float) -> float:
     """The squared departure from one arc, in standard deviations."""
-    gap, aside, turn = _chord(one, other)
+    gap, aside = _chord(one, other)
     gap, width = max(gap, 0.0), (one.width + other.width) / 2
     place, bend = (PLACE_PX + 0.02 * width) * roughness, BEND * roughness**1.4
     headings = (5 * place) ** 2 * (1 / (one.span + 2) ** 2 + 1 / (other.span + 2) ** 2)  # their variance

@@ -36,10 +36,11 @@ def spread_over_shade(image: np.ndarray, run: np.ndarray) -> np.ndarray:
         if not sides[at, lit, FALL]:
             continue
         out_x, out_y = outward(run, at, lit)
-        for depth in range(count):
-            inward = sides[at, lit, PLACE] - first - depth
-            x, y = run[at, X] + inward * out_x, run[at, Y] + inward * out_y
-            falls[depth, seen] = grey_at(image, x + out_x, y + out_y) - grey_at(image, x - out_x, y - out_y)
+        older = old = 0.0
+        for depth in range(-2, count):
+            inward = sides[at, lit, PLACE] - first - depth - 1
+            grey = grey_at(image, run[at, X] + inward * out_x, run[at, Y] + inward * out_y)
+            falls[max(depth, 0), seen], older, old = older - grey, old, grey
         seen += 1
     if seen < len(run) // 2 + 2:
         return run

@@ -4,6 +4,8 @@ import numpy as np
 
 from pickapart.fibers.greys import grey_at, is_inside
 from pickapart.fibers.runs import WIDTH, X, Y, heading_at
+from pickapart.geometry.pixels import grey_at as grey_within
+from pickapart.geometry.pixels import is_within
 from pickapart.kernels import kernel
 from pickapart.kernels.lean import entry
 
@@ -48,14 +50,22 @@ def find_edge(
     if not is_inside(image, x + (expected + 2) * out_x, y + (expected + 2) * out_y):
         return place, steepest
     nearest = max(expected - slack, 0.0) - 2 * PITCH
+    samples = int((expected + slack - nearest) / PITCH) + 3
+    start, step = complex(x + nearest * out_x, y + nearest * out_y), complex(PITCH * out_x, PITCH * out_y)
+    clear = is_within(image, start, 0) and is_within(image, start + samples * step, 0)
     oldest = old = before = fall = 0.0  # the last two greys, and the last two falls
-    for sample in range(int((expected + slack - nearest) / PITCH) + 3):
-        distance = nearest + sample * PITCH
-        grey = grey_at(image, x + distance * out_x, y + distance * out_y)
+    best, best_before, best_after = 0, 0.0, 0.0
+    for sample in range(samples):
+        at = complex(start.real + sample * step.real, start.imag + sample * step.imag)
+        grey = grey_within(image, at) if clear else grey_at(image, at.real, at.imag)
         after = oldest - grey
         if (sample >= 4) & (fall > steepest) & (fall > before) & (fall >= after):
-            place, steepest = distance + PITCH * (0.5 * (before - after) / (before - 2 * fall + after) - 2), fall
+            best, best_before, steepest, best_after = sample, before, fall, after
         oldest, old, before, fall = old, grey, fall, after
+    if best:
+        place = nearest + PITCH * (
+            best - 2 + (best_before - best_after) / (best_before - 2 * steepest + best_after) / 2
+        )
     return place, steepest
 
 

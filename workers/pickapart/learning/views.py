@@ -22,9 +22,9 @@ from pickapart.segmentation.fibers.specimen import excluded_mask, specimen_pixel
 
 SIDE_PX = 128  # four of the network's largest strides: a larger square is mostly bare ground
 LEVEL_STEP = HIGHEST / 127  # levels are kept in a byte, as the network reads them
-FIBER, MISTAKE, ANYWHERE = range(3)
+FIBER, MISTAKE = range(2)
 FIRST_SHARES, SECOND_SHARES = (0.5, 0.3, 0.2), (0.3, 0.2, 0.5)
-"""How often a square is taken round each of those, and the square that is laid over it."""
+"""How often a square is taken round each of those, or anywhere; and the same for the square that is laid over it."""
 OVERLAID_SHARE = 0.8
 """So each fiber is seen on every ground. Without it, the few grounds that they lie on are learnt by heart."""
 MOST_OVERLAID = 3  # a square with more fibers has variety enough, and marking them takes most of its time

@@ -8,6 +8,7 @@ import math
 import cv2
 import numpy as np
 
+from pickapart.kernels import kernel
 from pickapart.kernels.lean import entry
 
 BLOCK_PX = 16
@@ -35,17 +36,23 @@ def local_levels(pixels: np.ndarray, frame_share: float = FRAME_SHARE) -> np.nda
     return levels
 
 
-@entry
+@kernel
 def _survey_blocks(pixels: np.ndarray, means: np.ndarray, variances: np.ndarray) -> None:
+    """Columns are summed first, in a loop that vectorises."""
     for down in range(means.shape[0]):
+        band = pixels[BLOCK_PX * down : BLOCK_PX * (down + 1)]
+        totals, squares = np.zeros(band.shape[1]), np.zeros(band.shape[1])
+        for y in range(len(band)):
+            for x in range(band.shape[1]):
+                level = np.float64(band[y, x])
+                totals[x], squares[x] = totals[x] + level, squares[x] + level * level
         for across in range(means.shape[1]):
-            block = pixels[BLOCK_PX * down : BLOCK_PX * (down + 1), BLOCK_PX * across : BLOCK_PX * (across + 1)]
-            first, total, squares = block[0, 0], np.float32(0), np.float32(0)  # sums about a near value stay exact
-            for y in range(block.shape[0]):
-                for x in range(block.shape[1]):
-                    total, squares = total + (block[y, x] - first), squares + (block[y, x] - first) ** 2
-            means[down, across] = first + total / block.size
-            variances[down, across] = max(squares / block.size - (total / block.size) ** 2, 0.0)
+            left, right = BLOCK_PX * across, min(BLOCK_PX * (across + 1), band.shape[1])
+            mean = square = 0.0
+            for x in range(left, right):
+                mean, square = mean + totals[x], square + squares[x]
+            mean, square = mean / (len(band) * (right - left)), square / (len(band) * (right - left))
+            means[down, across], variances[down, across] = mean, max(square - mean**2, 0.0)
 
 
 @entry

@@ -112,12 +112,13 @@ def _read_votes(
             for bearing in range(BEARINGS):
                 if cell[bearing] <= LEAST_LOG_ODDS:
                     continue
-                vote, angle = votes[count], BEARING_STEP * (bearing + cell[TURN * BEARINGS + bearing] / FINENESS)
+                vote, turn = votes[count], cell[TURN * BEARINGS + bearing] / FINENESS
+                angle = np.float32(BEARING_STEP * (bearing + turn))
                 vote.cell, vote.cos, vote.sin = row * per_row + column, math.cos(angle), math.sin(angle)
                 offset = cell[OFFSET * BEARINGS + bearing] / FINENESS
                 vote.x = CELL_PX * (column - offset * vote.sin) + middle
                 vote.y = CELL_PX * (row + offset * vote.cos) + middle
-                vote.width = USUAL_WIDTH_PX * math.exp(cell[WIDTH * BEARINGS + bearing] / FINENESS)
+                vote.width = USUAL_WIDTH_PX * math.exp(np.float32(cell[WIDTH * BEARINGS + bearing] / FINENESS))
                 vote.chance, vote.clear = _chance(cell[bearing]), _chance(cell[CLEAR * BEARINGS + bearing])
                 vote.bright, vote.end = _chance(cell[BRIGHT]), _chance(cell[END])
                 count += 1
