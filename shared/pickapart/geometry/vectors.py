@@ -44,9 +44,12 @@ def unit(vector: complex) -> complex:
 def solve(matrix: np.ndarray, unknowns: int) -> float:
     """Solve normal equations in place: the column after the first `unknowns` goes in as their right side.
 
-    It comes out as the solution. Returns by how much that lessens the sum of squares.
+    It comes out as the solution. Nothing below the diagonal is read. Returns by how much the sum of squares falls.
     """
     gain = 0.0
+    for row in range(unknowns):
+        for column in range(row):
+            matrix[row, column] = matrix[column, row]
     for pivot in range(unknowns):
         gain += matrix[pivot, unknowns] ** 2 / matrix[pivot, pivot]
         for row in range(unknowns):

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from pickapart.kernels.lean import entry, tiny
+from pickapart.segmentation.parts.noise import quiet_slope
 
 DIRECTIONS = 8
 """In half a turn: the sweep ignores which side of an edge is the brighter."""
@@ -40,12 +41,7 @@ class Directions(NamedTuple):
 
 def least_step(level: np.ndarray) -> float:
     """The least step that is an edge, in grey levels."""
-    step = math.isqrt(level.size // NOISE_SAMPLES) + 1
-    across = np.subtract(level[1:-1:step, 2::step], level[1:-1:step, :-2:step], dtype=np.float32)
-    down = np.subtract(level[2::step, 1:-1:step], level[:-2:step, 1:-1:step], dtype=np.float32)
-    squares = np.append(across * across + down * down, np.float32(0))
-    quiet = math.sqrt(np.partition(squares, rank := int(QUIET_SHARE * len(squares)))[rank])
-    return min(max(SIGNIFICANCE * quiet, LEAST_STEP), MOST_FLOOR)
+    return min(max(SIGNIFICANCE * quiet_slope(level, NOISE_SAMPLES, QUIET_SHARE), LEAST_STEP), MOST_FLOOR)
 
 
 def find_directions(level: np.ndarray, floor: float, reach: float) -> Directions:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pickapart.geometry.pixels import grey_at, is_within
 from pickapart.geometry.vectors import Record, cross, dot, size, solve, times, unit
-from pickapart.kernels.lean import entry, inner, tiny
+from pickapart.kernels.lean import entry, inner, on_stack, tiny
 from pickapart.looks.views import FITTED, Views
 
 SIGHTING = np.dtype(
@@ -42,6 +42,8 @@ FLAT_SHARE = 0.25
 """An edge is absent where the slope is under this share of what the rest of the part leads one to expect."""
 LEAST_PROMISE = 0.45
 """A place is given up if the agreement is less after a first round on a third of the edges."""
+MOST_SLOPES = 7
+"""Across an edge that is sought two pixels either way."""
 MORE_ROUNDS = 2
 SETTLED_PX = 0.25
 """So many further rounds are spent on a pose that still moves by more than this."""
@@ -53,27 +55,27 @@ def joined(*sightings: np.ndarray) -> np.ndarray:
 
 
 @entry
-def fit(views: Views, sightings: np.ndarray, image: np.ndarray, level: int, floor: float, room: np.ndarray) -> None:
-    """Align and measure hits, on their level of scoring. `room` is a (5, 12) float array."""
+def fit(views: Views, sightings: np.ndarray, image: np.ndarray, level: int, floor: float) -> None:
+    """Align and measure hits, on their level of scoring."""
     for sighting in sightings:
-        _align(views, sighting, image, level, floor, np.int64(2), np.int64(3), room)
+        _align(views, sighting, image, level, floor, np.int64(2), np.int64(3))
         _agree(views, sighting, image, level, floor, 0.0, np.int64(2))
         if sighting.agreement >= LEAST_PROMISE:
             for _ in range(1 + MORE_ROUNDS):
-                if _align(views, sighting, image, level, floor, np.int64(2), np.int64(2), room) < SETTLED_PX:
+                if _align(views, sighting, image, level, floor, np.int64(2), np.int64(2)) < SETTLED_PX:
                     break
-            _align(views, sighting, image, level, floor, np.int64(1), np.int64(1), room)
+            _align(views, sighting, image, level, floor, np.int64(1), np.int64(1))
             _measure(views, sighting, image, level, floor)
 
 
 @entry
-def polish(views: Views, sightings: np.ndarray, image: np.ndarray, level: int, floor: float, room: np.ndarray) -> None:
+def polish(views: Views, sightings: np.ndarray, image: np.ndarray, level: int, floor: float) -> None:
     """Align those that have edges for this level, which is finer than the one of their scoring."""
     for sighting in sightings:
         view, roughness = views.table[sighting.of], sighting.roughness
         if level <= max(view.level - 2, 0) and view.end[level] > view.first[level]:
             for reach in (2, 1):
-                _align(views, sighting, image, level, floor, np.int64(reach), np.int64(reach), room)
+                _align(views, sighting, image, level, floor, np.int64(reach), np.int64(reach))
         sighting.roughness = roughness
 
 
@@ -95,15 +97,11 @@ def _align(
     floor: float,
     reach: np.int64,
     stride: np.int64,
-    room: np.ndarray,
 ) -> float:
     """One round of robust least squares, on edges within `reach` of the level's pixels. Returns how far they moved."""
-    view, matrix, slopes = views.table[sighting.of], room[:4], room[4]
+    view, matrix, slopes = views.table[sighting.of], on_stack(4, 5), on_stack(1, MOST_SLOPES)[0]
     zoom, shift = times(sighting.zoom, 1 / (1 << level)), times(sighting.shift, 1 / (1 << level))
     turn, radius = times(unit(zoom), sighting.sign), view.radius * size(zoom)
-    for row in range(4):
-        for column in range(5):
-            matrix[row, column] = 0.0
     weights = squares = 1e-9
     for place in range(view.first[level], view.end[level], stride):
         edge = views.edges[place]
@@ -117,7 +115,7 @@ def _align(
         terms = dot(normal, arm), cross(arm, normal), normal.real, normal.imag, gap
         for row in range(4):
             for column in range(5):
-                matrix[row, column] += weight * terms[row] * terms[column]
+                matrix[row, column] += weight * terms[row] * terms[column] if column >= row else 0.0
         weights, squares = weights + weight, squares + weight * gap * gap
     for row in range(4):
         matrix[row, row] += (radius**2 if row < 2 else 1) / FREE_PX**2
@@ -141,8 +139,8 @@ def _gap_to_edge(
     best, most = 0, floor / 4
     for step in range(1, 2 * reach + 2):
         worth = slopes[step] * (1 - 0.15 * abs(step - reach - 1))
-        if worth > most and slopes[step - 1] <= slopes[step] >= slopes[step + 1]:
-            best, most = step, worth
+        is_best = (worth > most) & (slopes[step - 1] <= slopes[step]) & (slopes[step] >= slopes[step + 1])
+        best, most = step if is_best else best, worth if is_best else most
     if not best:
         return np.inf
     left, right = slopes[best] - slopes[best - 1], slopes[best] - slopes[best + 1]

@@ -98,7 +98,7 @@ class Family:
         self, model: int, zoom: complex, shift: complex, flipped: bool, grey: Pyramid, frame: np.ndarray
     ) -> Verdict:
         """Which member a find of one of the models is. The print of a part that lies face down is not known."""
-        own = int(np.argmax(self._models == model))
+        own = int((self._models == model).argmax())
         turns = self._turns.conj() if flipped else self._turns
         zoom, merits, blank = zoom / turns[own], np.zeros(len(turns)), _BLANK
         if self._printed.any() and not flipped:
@@ -113,7 +113,7 @@ class Family:
         odds, is_same = np.exp(merits - merits[best]), self._models == self._models[best]
         # Faint marks may be scratches or glints, which say nothing of the angle and need not come again.
         weight = 0.0 if flipped else min(self._printed[best], 1.0) ** 2
-        turned = odds[is_same & (np.abs(np.angle(turns / turns[best])) > SAME_TURN)].max(initial=0)
+        turned = odds[is_same & ((turns / turns[best]).real < math.cos(SAME_TURN))].max(initial=0)
         untaught = math.exp(min(blank - by_print[best], 0))
         others = np.maximum.reduceat(odds, self._firsts).sum() - 1
         return Verdict(int(self._models[best]), turns[best] / turns[own], max(others, weight * max(turned, untaught)))
@@ -129,7 +129,7 @@ class Family:
         level = int(math.log2(self._step))
         patch = cv2.GaussianBlur(self._cut(grey[level], zoom / 2**level, shift / 2**level), (3, 3), 0)
         values = patch.take(self._inside).astype(np.float32)
-        values -= values.mean()
+        values -= values.sum() / len(values)
         return values / (math.sqrt(values @ values) + 1)
 
     def _tone(self, image: np.ndarray, zoom: complex, shift: complex, flipped: bool = False) -> np.ndarray:

@@ -7,7 +7,7 @@ from pickapart.looks.fitting import LEAST_PROMISE, SIGHTING, fit, joined, measur
 from pickapart.looks.judge import SIGNS, judge
 from pickapart.looks.overlaps import best_of, lie_on
 from pickapart.looks.pyramid import Pyramid
-from pickapart.looks.sweep import GATE_PX, new_room, sweep
+from pickapart.looks.sweep import gate_of, new_room, sweep
 from pickapart.looks.views import HALO, Views
 
 MOST_HITS = 50_000
@@ -18,7 +18,7 @@ class Seeker:
         self._views, self.pyramid, self._may_reverse = views, Pyramid(pixels), may_reverse
         self._directions: dict[int, Directions] = {}
         self._floors: dict[int, float] = {}
-        self._sweep_room, self._room = new_room(MOST_HITS), np.empty((5, 12))
+        self._room = new_room(MOST_HITS)
         self.is_complete = True
         """False once a frame has had more likely places than there is room for."""
 
@@ -27,14 +27,14 @@ class Seeker:
         table, found = self._views.table, list[np.ndarray]()
         for level in sorted(set(table["level"][numbers].tolist())):
             own = numbers[table["level"][numbers] == level]
-            count = sweep(self._views, own, self._on(level), gate, self._may_reverse, self._sweep_room)
+            count = sweep(self._views, own, self._on(level), gate, self._may_reverse, self._room)
             self.is_complete &= count < MOST_HITS
-            hits, sightings = self._sweep_room.hits[:count], np.zeros(count, SIGHTING)
+            hits, sightings = self._room.hits[:count], np.zeros(count, SIGHTING)
             sightings["of"], sightings["sign"] = hits["of"], np.sign(hits["agreement"])
             sightings["zoom"] = table["scale"][hits["of"]] * np.exp(1j * hits["angle"])
             sightings["shift"] = hits["at"] * 2**level
             scoring, floor = max(level - 1, 0), self._floor(level)
-            fit(self._views, sightings, self.pyramid[scoring], scoring, floor, self._room)
+            fit(self._views, sightings, self.pyramid[scoring], scoring, floor)
             found.append(sightings.compress(sightings["agreement"] >= LEAST_PROMISE))
         return joined(*found)
 
@@ -47,7 +47,7 @@ class Seeker:
         """Refine their poses down to the frame's own pixels. What was measured stays."""
         coarsest = int(self._views.table["level"][sightings["of"]].max())
         for level in range(max(coarsest - 2, 0), -1, -1):
-            polish(self._views, sightings, self.pyramid[level], level, self._floor(coarsest), self._room)
+            polish(self._views, sightings, self.pyramid[level], level, self._floor(coarsest))
 
     def _floor(self, level: int) -> float:
         if level not in self._floors:
@@ -71,11 +71,3 @@ def warm_looks(views: Views) -> None:
     judge(views, sightings, True, 0.0, np.zeros(len(SIGNS)))
     best_of(views, sightings, np.zeros(1, bool), 0.0)
     lie_on(views, sightings, np.zeros(0, complex))
-
-
-def gate_of(points: np.ndarray, spacing_px: float, width: int, height: int) -> np.ndarray:
-    """Where to seek, from complex points that are evenly spaced along the edges that nothing explains."""
-    rows, columns = height // GATE_PX + 2, width // GATE_PX + 2
-    x, y = ((axis / GATE_PX).astype(np.intp) + 1 for axis in (points.real, points.imag))
-    lengths = np.bincount(y * columns + x, minlength=rows * columns).reshape(rows, columns) * spacing_px
-    return lengths.cumsum(axis=0).cumsum(axis=1)

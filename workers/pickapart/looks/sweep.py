@@ -5,6 +5,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pickapart.geometry.vectors import Record, dot, size
 from pickapart.kernels.lean import entry, inner, tiny
@@ -45,6 +46,26 @@ def new_room(most_hits: int) -> Room:
         np.empty(MOST_ANGLES, np.uint32),
         np.empty(most_hits, HIT),
     )
+
+
+def gate_of(points: np.ndarray, spacing_px: float, width: int, height: int) -> np.ndarray:
+    """Where to seek, from complex points that are evenly spaced along the edges that nothing explains."""
+    gate = np.zeros((height // GATE_PX + 2, width // GATE_PX + 2))
+    _add_up(points.astype("c8", copy=False), spacing_px, gate)
+    return gate
+
+
+@entry
+def _add_up(points: np.ndarray, spacing_px: float, gate: np.ndarray) -> None:
+    rows, columns = gate.shape
+    for point in points:
+        row, column = min(int(point.imag / GATE_PX) + 1, rows - 1), min(int(point.real / GATE_PX) + 1, columns - 1)
+        gate[row, column] += spacing_px
+    for row in range(1, rows):
+        total = 0.0
+        for column in range(columns):
+            total += gate[row, column]
+            gate[row, column] = gate[row - 1, column] + total
 
 
 @entry
@@ -115,16 +136,11 @@ def _turn(views: Views, view: Record, frame: Directions, angles: int, room: Room
 def _check_peaks(frame: Directions, x: int, y: int, angles: int, may_reverse: bool, room: Room, count: int) -> int:
     """Add a hit for each sum that beats its neighbours in angle and along the row, and agrees in sign as well."""
     for angle in range(angles):
-        sums, before, after = (
-            room.sums[angle],
-            room.sums[angle - 1 if angle else angles - 1],
-            room.sums[(angle + 1) % angles],
-        )
-        for lane in range(LANES if room.passed[angle] else 0):
-            here = sums[lane]
-            if here < LEAST_SUM or before[lane] > here or after[lane] > here or count == len(room.hits):
-                continue
-            if sums[max(lane - 1, 0)] > here or sums[min(lane + 1, LANES - 1)] > here:
+        rest, sums = room.passed[angle], room.sums[angle]
+        before, after = room.sums[angle - 1 if angle else angles - 1], room.sums[angle + 1 if angle + 1 < angles else 0]
+        while rest and count < len(room.hits):
+            lane, rest = np.int64(trailing_zeros(rest)), np.uint32(rest & (rest - np.uint32(1)))
+            if max(before[lane], after[lane], sums[max(lane - 1, 0)], sums[min(lane + 1, LANES - 1)]) > sums[lane]:
                 continue
             hit = room.hits[count]
             hit.agreement, hit.angle = 0.0, angle

@@ -43,7 +43,7 @@ def _take_turns(search: Search, scene: Scene, catalogue: Catalogue, least_eviden
         pose.state = CHOSEN
         claim(search, scene, catalogue, best)
         for _ in range(1 + (pose.roughness < SNUG_PX)):
-            refine(scene, catalogue, pose, np.int64(1), search.usual[0], search.matrix)
+            refine(scene, catalogue, pose, np.int64(1), search.usual[0])
         number, face = search.newest[pose.face], catalogue.faces[pose.face]
         while number >= 0:
             other = search.poses[number]

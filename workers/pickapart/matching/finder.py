@@ -169,7 +169,8 @@ def _reduced(angle_deg: float, shape: Shape) -> float:
 
 
 def _is_crowded(outlines: Outlines) -> bool:
-    return outlines.matter is not None and np.bitwise_count(outlines.matter[::8]).mean() > 8 * CROWDED_SHARE
+    sample = b"" if outlines.matter is None else outlines.matter[::8].tobytes()
+    return int.from_bytes(sample).bit_count() > CROWDED_SHARE * 8 * len(sample)
 
 
 def _total_evidence(hunt: Hunt) -> float:

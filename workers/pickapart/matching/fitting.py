@@ -6,7 +6,7 @@ import numpy as np
 
 from pickapart.geometry.cells import is_set
 from pickapart.geometry.vectors import Record, cross, dot, size, solve, times, unit
-from pickapart.kernels.lean import inner, tiny
+from pickapart.kernels.lean import inner, on_stack, tiny
 from pickapart.matching.catalogue import Catalogue
 from pickapart.matching.scene import Scene, edge_near, is_clear
 
@@ -60,7 +60,6 @@ def grow(
     middle: int,
     length: float,
     errors: tuple[float, float],
-    covariance: np.ndarray,
 ) -> None:
     """Walk round the outline both ways from the sample `middle`, correcting the pose by each edge that is met.
 
@@ -70,9 +69,7 @@ def grow(
     face, ring, (scale_error, edge_error) = catalogue.faces[pose.face], catalogue.samples[middle], errors
     zoom, pivot = pose.zoom, complex(ring.at)
     anchor, turn = zoom * pivot + pose.shift, unit(zoom)
-    for row in range(4):
-        for column in range(4):
-            covariance[row, column] = 0.0
+    covariance = on_stack(4, 4)
     covariance[0, 0], covariance[1, 1] = scale_error**2, _angle_error(length) ** 2
     covariance[2, 2] = covariance[3, 3] = min(1 + length / 50, 4.0) ** 2
     own, met, bare, worth = (ring.count + STRIDE - 1) // STRIDE, 0, 0, 0.0
@@ -154,29 +151,23 @@ def meet(scene: Scene, at: complex, normal: complex) -> tuple[int, float]:
 
 
 @inner
-def refine(
-    scene: Scene, catalogue: Catalogue, pose: Record, stride: np.int64, usual: Record, matrix: np.ndarray
-) -> float:
+def refine(scene: Scene, catalogue: Catalogue, pose: Record, stride: np.int64, usual: Record) -> float:
     """One round of robust least squares on scale, angle, shift and swell. Returns how far the outline moved.
 
     Where the edges say little, the swell tends to none and the scale to the usual one.
     """
-    face, turn = catalogue.faces[pose.face], unit(pose.zoom)
-    for row in range(5):
-        for column in range(6):
-            matrix[row, column] = 0.0
+    face, turn, matrix = catalogue.faces[pose.face], unit(pose.zoom), on_stack(5, 6)
     weights = squares = 1e-9
     for place in range(face.first, face.first + face.count, stride):
         arm, normal = pose.zoom * catalogue.samples[place].at, turn * catalogue.samples[place].normal
         point, gap = meet(scene, pose.shift + arm + times(normal, pose.swell), normal)
         if point < 0 or abs(gap) > pose.tolerance:
             continue
-        # Blur and wear round off corners, so those count for less.
         weight = (1 - (gap / pose.tolerance) ** 2) ** 2 * steadiness(catalogue.samples[place])
         terms = dot(normal, arm), cross(arm, normal), normal.real, normal.imag, 1.0, gap
         for row in range(5):
             for column in range(6):
-                matrix[row, column] += weight * terms[row] * terms[column]
+                matrix[row, column] += weight * terms[row] * terms[column] if column >= row else 0.0
         weights, squares = weights + weight, squares + weight * gap * gap
     variance = SAMPLES_A_FACT * (squares / weights + (SNUG_ERROR_PX if usual.snug else BENT_ERROR_PX) ** 2)
     for row in range(4):

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pickapart.geometry.vectors import Record
 from pickapart.kernels.lean import inner, tiny
@@ -11,6 +12,7 @@ from pickapart.matching.stretches import TERMS, UNIT_RAD
 MOST_HITS, HITS_A_FACE = 16, 3
 """A look-up gives so many entries, or fewer where there are few faces to mistake a stretch for."""
 LEAF = 64
+"""Entries in a leaf: one for each bit of a word."""
 MOST_LEAVES = 48
 """A look-up reads no more leaves than this, the likeliest first."""
 NOISE = 0.07 / UNIT_RAD
@@ -47,13 +49,10 @@ class Lookup(NamedTuple):
 
     hits: np.ndarray
     pending: np.ndarray
-    distances: np.ndarray
 
 
 def new_lookup(faces: int) -> Lookup:
-    return Lookup(
-        np.empty(min(HITS_A_FACE * max(faces, 2), MOST_HITS), HIT), np.empty(64, PENDING), np.empty(LEAF, np.float32)
-    )
+    return Lookup(np.empty(min(HITS_A_FACE * max(faces, 2), MOST_HITS), HIT), np.empty(64, PENDING))
 
 
 class IndexBuilder:
@@ -118,7 +117,7 @@ def _grow_trees(roots: list[tuple[int, int]], order: np.ndarray, terms: np.ndarr
 @inner
 def look_up(index: Index, stretch: Record, signature: Record, bend: float, lookup: Lookup) -> int:
     """Fill `lookup.hits` with the entries most like a stretch, best first and one a place. Returns how many."""
-    hits, pending, distances = lookup
+    hits, pending = lookup
     reach = (NOISE + NOISE_SHARE * bend) ** 2
     pending[0].node, pending[0].bound = stretch.level, 0.0
     count, waiting, leaves = 0, 1, 0
@@ -133,13 +132,16 @@ def look_up(index: Index, stretch: Record, signature: Record, bend: float, looku
             waiting += 1
             node = index.nodes[node.child + (beyond >= 0)]
         leaves += 1
-        if node.end > node.first and _measure_leaf(
-            index.terms, node.first // LEAF, signature, np.float32(reach), distances
-        ):
-            for place in range(node.end - node.first):
-                if distances[place] < reach:
-                    count = _keep(hits, count, index.entries, node.first + place, distances[place], stretch.length)
-                    reach = hits[count - 1].distance if count == len(hits) else reach
+        if node.end == node.first:
+            continue
+        leaf = index.terms[node.first // LEAF]
+        near = _within(leaf, signature, np.float32(reach)) & (~np.uint64(0) >> np.uint64(LEAF - node.end + node.first))
+        while near:
+            place, near = np.int64(trailing_zeros(near)), near & (near - np.uint64(1))
+            distance = _distance(leaf, place, signature)
+            if distance < reach:
+                count = _keep(hits, count, index.entries, node.first + place, distance, stretch.length)
+                reach = hits[count - 1].distance if count == len(hits) else reach
     for rank in range(count):
         hit, entry, face = hits[rank], index.entries[hits[rank].entry], index.faces[hits[rank].face]
         step = face.radius / STEPS
@@ -152,18 +154,21 @@ def look_up(index: Index, stretch: Record, signature: Record, bend: float, looku
 
 
 @tiny
-def _measure_leaf(terms: np.ndarray, leaf: int, signature: Record, reach: np.float32, distances: np.ndarray) -> bool:
-    """Fill in the squared distances, and say whether any is within reach."""
-    for place in range(LEAF):
-        distances[place] = 0
+def _distance(leaf: np.ndarray, place: int, signature: Record) -> np.float32:
+    """Squared."""
+    total = np.float32(0)
     for term in range(TERMS):
-        row, wanted = terms[leaf, term], signature.terms[term]
-        for place in range(LEAF):
-            difference = np.float32(row[place]) - wanted
-            distances[place] += difference * difference
-    near = False
-    for place in range(LEAF):
-        near |= distances[place] < reach
+        difference = np.float32(leaf[term, place]) - signature.terms[term]
+        total += difference * difference
+    return total
+
+
+@inner
+def _within(leaf: np.ndarray, signature: Record, reach: np.float32) -> np.uint64:
+    """A bit for each entry that is within reach."""
+    near = np.uint64(0)
+    for place in range(leaf.shape[1]):
+        near |= np.uint64(_distance(leaf, place, signature) < reach) << np.uint64(place)
     return near
 
 

@@ -3,13 +3,12 @@
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from pickapart.geometry.cells import is_set
 from pickapart.geometry.vectors import cross, dot, size, times, unit
 from pickapart.geometry.walks import space_evenly
-from pickapart.kernels.lean import entry, tiny
+from pickapart.kernels.lean import entry, inner, tiny
 from pickapart.matching.stretches import CURVE
 from pickapart.records.outlines import CELL, Outlines
 
@@ -23,7 +22,12 @@ LEAST_POINTS = 4
 JUNCTION_SINE = 0.4
 """An edge that turns outwards by this much within four points may pass from one object to another."""
 PATTERNED_TRUST = 0.4
-_EROSIONS = [(reach, np.ones((2 * reach + 1,) * 2, np.uint8)) for reach in (1, 1, 2, 3)]
+RIM = 5
+"""Squares round the frame's own. Clearance is measured as if the rows lay end to end, and must not reach the next."""
+CLEARANCE_STEPS = (1, 1, 2, 3)
+"""In squares. These few erosions give all the distances that matter."""
+POINT_BITS, NEARNESS_STEPS = 22, 8
+"""An entry of `nearest` has half a point's number in its low bits, and above them its nearness in eighths of a px²."""
 
 EDGE = np.dtype(
     [("normal", "c16"), ("curve", "i4"), ("source", "i4"), ("owner", "i4"), ("taker", "i4"), ("room", "f4")],
@@ -34,6 +38,10 @@ and both name the same `source`. There `owner` is the best sure pose that has ma
 or -1. `room` is the distance in px to the nearest junction or end of its curve."""
 
 
+_Chains = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""The points, starts and closedness of outlines, and their lengths."""
+
+
 class Scene(NamedTuple):
     points: np.ndarray
     edges: np.ndarray
@@ -41,7 +49,7 @@ class Scene(NamedTuple):
     squares: np.ndarray
     """(rows, columns) of the grid: a row of `nearest`, or 0 if no edge is near."""
     nearest: np.ndarray
-    """For each square and direction, the nearest point whose normal is about that way, counted from 1."""
+    """For each square and direction, the nearest point whose normal is about that way, or 0."""
     clearance: np.ndarray
     """For each square, at least how many squares away the nearest is that knows an edge."""
     belt: np.ndarray
@@ -57,46 +65,17 @@ def build_scene(outlines: Outlines) -> Scene:
     width, height = outlines.region[2:]
     nowhere = np.zeros((max(height // CELL, 1), width // CELL // 8 + 1), np.uint8)
     belt, matter = (nowhere if mask is None else mask for mask in (outlines.belt, outlines.matter))
-    points, starts, closed = outlines.points.view("c8").ravel(), outlines.starts, outlines.closed
-    room = int(np.abs(np.diff(points)).clip(max=4 * SPACING_PX).sum() / SPACING_PX) + 8 * len(closed) + 8
-    scene = Scene(
-        np.empty(2 * room, complex),
-        np.empty(2 * room, EDGE),
-        np.empty(len(closed) + room // LEAST_POINTS, CURVE),
-        np.zeros((height // SQUARE_PX + 3, width // SQUARE_PX + 3), np.int32),
-        np.empty((0, DIRECTIONS), np.int32),
-        nowhere,
-        belt,
-        matter,
-        outlines.layered,
-        PATTERNED_TRUST if outlines.patterned else 1.0,
-        width,
-        height,
-    )
-    even = scene.points.view(float).reshape(-1, 2)
-    curves = _add_chains(outlines.points, starts, closed, outlines.bright, even, scene)
-    curves, count = _add_other_sides(scene, curves)
-    _measure_room(scene, curves)
-    rows = _number_squares(scene.points[:count], scene.squares)
-    scene = scene._replace(
-        points=scene.points[:count],
-        edges=scene.edges[:count],
-        curves=scene.curves[:curves],
-        nearest=np.zeros((rows, DIRECTIONS), np.int32),
-        clearance=_clearance(scene.squares),
-    )
-    _fill_squares(scene, np.full(scene.nearest.shape, np.inf, np.float32))
-    return scene
-
-
-def _clearance(squares: np.ndarray) -> np.ndarray:
-    """A few erosions give all the distances that matter, several times faster than a distance transform."""
-    free = (squares == 0).view(np.uint8)
-    clearance = free.copy()
-    for reach, square in _EROSIONS:
-        free = cv2.erode(free, square)
-        clearance += free * reach
-    return clearance
+    lengths = np.empty(len(outlines.closed))
+    room = _measure_chains(outlines.points, outlines.starts, outlines.closed, lengths) * (1 + outlines.layered)
+    squares = np.zeros((height // SQUARE_PX + 1 + 2 * RIM, width // SQUARE_PX + 1 + 2 * RIM), np.int32)
+    points, edges, curves = np.empty(room, complex), np.empty(room, EDGE), np.empty(room // LEAST_POINTS, CURVE)
+    nearest = np.empty((min(squares.size, 5 * room + 5) + 2, DIRECTIONS), np.uint32)  # nine squares for two points
+    clearance, trust = np.empty(squares.shape, np.uint8), PATTERNED_TRUST if outlines.patterned else 1.0
+    rest = squares, nearest, clearance, belt, matter, outlines.layered, trust, width, height
+    chains = outlines.points, outlines.starts, outlines.closed, lengths
+    scene, even = Scene(points, edges, curves, *rest), points.view(float).reshape(-1, 2)
+    last_curve, last_point = _fill(scene, chains, outlines.bright, even, np.empty((2, squares.size), np.uint8))
+    return Scene(points[:last_point], edges[:last_point], curves[:last_curve], *rest)
 
 
 @tiny
@@ -104,7 +83,7 @@ def is_clear(scene: Scene, at: complex, radius: float) -> bool:
     """Whether there is bare belt at a point, and no edge within `radius` px of it."""
     if not (0 <= at.real < scene.width and 0 <= at.imag < scene.height):
         return False
-    squares = scene.clearance[int(at.imag / SQUARE_PX) + 1, int(at.real / SQUARE_PX) + 1]
+    squares = scene.clearance[np.uint64(at.imag / SQUARE_PX + RIM), np.uint64(at.real / SQUARE_PX + RIM)]
     return squares > 0 and (squares + 0.75) * SQUARE_PX > radius and is_set(scene.belt, at)
 
 
@@ -123,10 +102,11 @@ def edge_near(scene: Scene, at: complex, normal: complex) -> int:
     """The point beside `at` on the nearest edge that faces about like `normal`, or -1 if none is within a square."""
     if not (0 <= at.real < scene.width and 0 <= at.imag < scene.height):
         return -1
-    square = scene.squares[int(at.imag / SQUARE_PX) + 1, int(at.real / SQUARE_PX) + 1]
-    point = scene.nearest[square, int(_direction(normal) + 0.5) & (DIRECTIONS - 1)] - 1
-    if point < 0:
+    square = scene.squares[np.uint64(at.imag / SQUARE_PX + RIM), np.uint64(at.real / SQUARE_PX + RIM)]
+    nearest = np.int64(scene.nearest[np.uint32(square), int(_direction(normal) + 0.5) & (DIRECTIONS - 1)])
+    if not nearest:
         return -1
+    point = 2 * (nearest & ((1 << POINT_BITS) - 1))
     return along(
         scene, point, math.floor(cross(scene.edges[point].normal, at - scene.points[point]) / SPACING_PX + 0.5)
     )
@@ -150,24 +130,46 @@ def _direction(normal: complex) -> float:
     return (1 - turn if normal.imag >= 0 else 3 + turn) * (DIRECTIONS / 4)
 
 
-@entry
-def _add_chains(
-    points: np.ndarray, starts: np.ndarray, closed: np.ndarray, bright: bool, even: np.ndarray, scene: Scene
-) -> int:
-    """Fill half the scene with the chains, run with the usual side of objects on the right. Returns how many curves.
+@tiny
+def _count_of(length: float, closed: bool) -> int:
+    """How many points a chain gets."""
+    count = int(length / SPACING_PX + 0.5) + (not closed)
+    return count * (count >= LEAST_POINTS)
 
-    `even` is the scene's points as pairs of x and y.
-    """
-    curves = first = 0
+
+@entry
+def _measure_chains(points: np.ndarray, starts: np.ndarray, closed: np.ndarray, lengths: np.ndarray) -> int:
+    """Fill in their lengths. Returns how many points they get."""
+    count = 0
     for chain in range(len(closed)):
         path, length = points[starts[chain] : starts[chain + 1]], 0.0
-        for corner in range(len(path) - 1 + closed[chain]):
-            ahead = corner + 1 if corner + 1 < len(path) else 0
-            length += size(complex(path[ahead, 0] - path[corner, 0], path[ahead, 1] - path[corner, 1]))
-        gaps = int(length / SPACING_PX + 0.5)
-        count = gaps + (not closed[chain])
-        if count < LEAST_POINTS or first + count > len(even) // 2:
+        for corner in range(1 - closed[chain], len(path)):
+            length += size(complex(path[corner, 0] - path[corner - 1, 0], path[corner, 1] - path[corner - 1, 1]))
+        lengths[chain], count = length, count + _count_of(length, closed[chain])
+    return count
+
+
+@entry
+def _fill(scene: Scene, chains: _Chains, bright: bool, even: np.ndarray, spare: np.ndarray) -> tuple[int, int]:
+    """Returns how many curves and points. `even` is the points as pairs of x and y, and `spare` two flat grids."""
+    curves, count = _add_other_sides(scene, _add_chains(scene, chains, bright, even))
+    _measure_room(scene, curves)
+    _fill_squares(scene, count)
+    _measure_clearance(scene, spare[0], spare[1])
+    return curves, count
+
+
+@inner
+def _add_chains(scene: Scene, chains: _Chains, bright: bool, even: np.ndarray) -> int:
+    """They are run with the usual side of objects on the right. Returns how many curves."""
+    points, starts, closed, lengths = chains
+    curves = first = 0
+    for chain in range(len(closed)):
+        path, length = points[starts[chain] : starts[chain + 1]], lengths[chain]
+        count = _count_of(length, closed[chain])
+        if count == 0:
             continue
+        gaps = count - (not closed[chain])
         spacing = length / gaps * (1 - 1e-6)
         space_evenly(path, closed[chain], spacing * gaps, even[first : first + count][:: 1 if bright else -1])
         curve = scene.curves[curves]
@@ -180,7 +182,7 @@ def _add_chains(
     return curves
 
 
-@entry
+@inner
 def _add_other_sides(scene: Scene, curves: int) -> tuple[int, int]:
     """List again, the other way round, the runs with matter outside them. Returns how many curves and points."""
     count = scene.curves[curves - 1].first + scene.curves[curves - 1].count if curves else 0
@@ -208,7 +210,7 @@ def _add_other_sides(scene: Scene, curves: int) -> tuple[int, int]:
     return curves, count
 
 
-@entry
+@inner
 def _measure_room(scene: Scene, curves: int) -> None:
     for number in range(curves):
         curve, room = scene.curves[number], 0.0
@@ -220,37 +222,45 @@ def _measure_room(scene: Scene, curves: int) -> None:
             room = scene.edges[point].room = min(room + SPACING_PX, scene.edges[point].room)
 
 
-@tiny
-def _square_of(squares: np.ndarray, point: complex) -> tuple[int, int]:
-    row = min(max(int(point.imag / SQUARE_PX), 0), squares.shape[0] - 3)
-    return row + 1, min(max(int(point.real / SQUARE_PX), 0), squares.shape[1] - 3) + 1
-
-
-@entry
-def _number_squares(points: np.ndarray, squares: np.ndarray) -> int:
-    count = 1
-    for point in range(0, len(points), 2):
-        row, column = _square_of(squares, points[point])
-        for near_row in range(row - 1, row + 2):
-            for near_column in range(column - 1, column + 2):
-                if not squares[near_row, near_column]:
-                    squares[near_row, near_column] = count
-                    count += 1
-    return count
-
-
-@entry
-def _fill_squares(scene: Scene, distances: np.ndarray) -> None:
+@inner
+def _fill_squares(scene: Scene, count: int) -> None:
     """Every other point is enough, since `edge_near` goes on along the curve."""
-    for point in range(0, len(scene.points), 2):
-        row, column = _square_of(scene.squares, scene.points[point])
-        heading = int(_direction(scene.edges[point].normal))
-        for near_row in range(row - 1, row + 2):
-            for near_column in range(column - 1, column + 2):
-                apart = scene.points[point] - complex((near_column - 0.5) * SQUARE_PX, (near_row - 0.5) * SQUARE_PX)
-                square, distance = scene.squares[near_row, near_column], np.float32(dot(apart, apart))
+    squares, nearest, used, farthest = scene.squares, scene.nearest, 1, (1 << (32 - POINT_BITS)) - 1
+    for direction in range(DIRECTIONS):
+        nearest[0, direction] = 0
+    for point in range(0, count, 2):
+        at, heading = scene.points[point], int(_direction(scene.edges[point].normal))
+        top = min(max(int(at.imag / SQUARE_PX), 0), squares.shape[0] - 1 - 2 * RIM) - 1
+        left = min(max(int(at.real / SQUARE_PX), 0), squares.shape[1] - 1 - 2 * RIM) - 1
+        for down in range(3):
+            for across in range(3):
+                row, column = np.uint64(top + down + RIM), np.uint64(left + across + RIM)
+                for direction in range(DIRECTIONS):  # the next row is made ready whether or not it is taken now
+                    nearest[np.uint64(used), direction] = 0
+                is_new = squares[row, column] == 0
+                square = np.uint32(squares[row, column] + used * is_new)
+                squares[row, column], used = square, used + is_new
+                apart = at - complex((left + across + 0.5) * SQUARE_PX, (top + down + 0.5) * SQUARE_PX)
+                nearness = max(farthest - int(NEARNESS_STEPS * dot(apart, apart)), 1)
                 for side in range(2):
                     direction = (heading + side) & (DIRECTIONS - 1)
-                    nearer = distance < distances[square, direction]
-                    distances[square, direction] = min(distance, distances[square, direction])
-                    scene.nearest[square, direction] = point + 1 if nearer else scene.nearest[square, direction]
+                    nearest[square, direction] = max(nearest[square, direction], nearness << POINT_BITS | point >> 1)
+
+
+@inner
+def _measure_clearance(scene: Scene, free: np.ndarray, narrower: np.ndarray) -> None:
+    squares, clearance = scene.squares.reshape(len(free)), scene.clearance.reshape(len(free))
+    for place in range(len(free)):
+        free[place] = narrower[place] = clearance[place] = squares[place] == 0
+    for step in CLEARANCE_STEPS:
+        _erode(free, step, narrower)
+        _erode(narrower, step * scene.squares.shape[1], free)
+        for place in range(len(free)):
+            clearance[place] += np.uint8(step) if free[place] else np.uint8(0)
+
+
+@inner
+def _erode(free: np.ndarray, apart: int, eroded: np.ndarray) -> None:
+    here, after, result = free[apart:], free[2 * apart :], eroded[apart:]
+    for place in range(len(after)):
+        result[place] = free[place] & here[place] & after[place]

@@ -59,7 +59,6 @@ class Search(NamedTuple):
     usual: np.ndarray
     signature: np.ndarray
     lookup: Lookup
-    matrix: np.ndarray
     matches: np.ndarray
     least_scale: float
     most_scale: float
@@ -73,7 +72,6 @@ def new_search(catalogue: Catalogue, scene: Scene, scale_range: tuple[float, flo
         usual=np.zeros(1, USUAL),
         signature=np.empty(1, SIGNATURE),
         lookup=new_lookup(len(catalogue.faces)),
-        matrix=np.empty((5, 6)),
         matches=np.empty(catalogue.faces["count"].max(), np.int32),
         least_scale=scale_range[0] * (1 - SCALE_SLACK),
         most_scale=scale_range[1] * (1 + SCALE_SLACK),
@@ -118,7 +116,7 @@ def propose(search: Search, scene: Scene, catalogue: Catalogue, index: Index, se
             tally.work += 1
             edge_error = min(0.3 + 2 * usual.roughness, ROUGH_EDGE_PX) if like_others else ROUGH_EDGE_PX
             errors = 0.01 if like_others else ROUGH_SCALE, edge_error
-            grow(scene, catalogue, pose, stretch.middle, seed.length, errors, search.matrix)
+            grow(scene, catalogue, pose, stretch.middle, seed.length, errors)
             in_range = search.least_scale - ROUGH_SCALE < size(pose.zoom) < search.most_scale + ROUGH_SCALE
             if pose.grown >= least_grown and in_range and not _is_known(search, catalogue, pose):
                 pose.tolerance = 2.8 * edge_error
@@ -167,7 +165,7 @@ def settle(
     usual = search.usual[0]
     least = LEAST_TOLERANCE_PX if usual.snug else BENT_TOLERANCE_PX
     for _ in range(rounds):
-        moved = refine(scene, catalogue, pose, np.int64(3), usual, search.matrix)
+        moved = refine(scene, catalogue, pose, np.int64(3), usual)
         wanted = TOLERANCE_PER_ROUGHNESS * max(pose.roughness, 0.7 * usual.roughness) + moved
         wanted = max(min(wanted, max(tolerance, 0.6 * pose.tolerance)), pose.tolerance / 3, least)
         is_settled = moved < 0.03 + 0.15 * pose.roughness and abs(wanted - pose.tolerance) < 0.3 * wanted

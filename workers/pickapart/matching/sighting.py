@@ -12,11 +12,11 @@ from pickapart.images.levels import as_bytes
 from pickapart.looks.fitting import SIGHTING
 from pickapart.looks.judge import judge
 from pickapart.looks.overlaps import best_of, lie_on
-from pickapart.looks.seeker import Seeker, gate_of
-from pickapart.looks.sweep import LEAST_GIRTH_SHARE, SAME_PLACE
+from pickapart.looks.seeker import Seeker
+from pickapart.looks.sweep import LEAST_GIRTH_SHARE, SAME_PLACE, gate_of
 from pickapart.matching.library import Library
 from pickapart.records.outlines import Outlines
-from pickapart.segmentation.parts.outlining import keep_points
+from pickapart.segmentation.parts.chains import keep_points
 
 Pixels = Callable[[], np.ndarray]
 """Gives the whole frame. Most frames of plain parts are settled by their outlines, and never call it."""

@@ -59,24 +59,18 @@ def find_unknown(
     borders, family = cv2.findContours(matter, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
     parents = family[0, :, 3]
     is_long = np.fromiter(map(len, borders), int) >= 2 * math.sqrt(LEAST_AREA_PX) / CELL
+    left, top = (each + (CELL - 1) / 2 for each in corner)
+    waiting = np.empty((matter.size, 2), np.int32)
     for number in np.flatnonzero((parents < 0) & is_long).tolist():
-        x, y, width, height = cv2.boundingRect(borders[number])
-        if width * height * CELL**2 < LEAST_AREA_PX:
-            continue
-        holes = (
-            [borders[hole] for hole in np.flatnonzero(parents == number).tolist()] if family[0, number, 2] >= 0 else []
-        )
-        inside = cv2.fillPoly(np.zeros((height, width), np.uint8), [borders[number], *holes], EDGED, offset=(-x, -y))
-        inside = cv2.bitwise_and(inside, matter[y : y + height, x : x + width])
-        area, edged = cv2.countNonZero(inside) * CELL**2, np.count_nonzero(inside == EDGED)
+        area, edged = _take_out(matter, *borders[number][0, 0].tolist(), waiting)
         if area >= LEAST_AREA_PX and edged >= max(LEAST_EDGE_POINTS, LEAST_EDGED_SHARE * len(borders[number])):
+            x, y, width, height = cv2.boundingRect(borders[number])
             outline = cv2.approxPolyDP(borders[number], OUTLINE_ERROR_CELLS, True)
-            points = (outline if len(outline) > 2 else borders[number])[:, 0] * CELL + np.add(corner, (CELL - 1) / 2)
+            cells = (outline if len(outline) > 2 else borders[number])[:, 0].tolist()
+            points = [(left + CELL * column, top + CELL * row) for column, row in cells]
             is_cut = not (x and y and x + width < scene.width // CELL and y + height < scene.height // CELL)
             could_be_part = is_cut and _could_be_a_piece(catalogue.faces, area, max(width, height) * CELL)
-            (entering if could_be_part else unknown).append(
-                Unknown(outline=list(map(tuple, points.tolist())), area_px=float(area))
-            )
+            (entering if could_be_part else unknown).append(Unknown(outline=points, area_px=float(area)))
     return sorted(unknown, key=_by_area), sorted(entering, key=_by_area)
 
 
@@ -97,6 +91,7 @@ def warm_unknown(scene: Scene, catalogue: Catalogue) -> None:
     find_holes(scene, catalogue, np.zeros(0, np.intp), np.zeros(0, SIGHTING), np.zeros(0, bool))
     find_loose(scene, np.zeros(1, bool), np.zeros(0, bool))
     _mark_loose_edges(scene, np.zeros(0, bool), np.zeros((1, 1), np.uint8))
+    _take_out(np.zeros((1, 1), np.uint8), 0, 0, np.empty((1, 2), np.int32))
 
 
 def _by_area(thing: Unknown) -> float:
@@ -144,3 +139,32 @@ def _mark_loose_edges(scene: Scene, loose: np.ndarray, matter: np.ndarray) -> in
                 count += 1
                 break
     return count
+
+
+@entry
+def _take_out(matter: np.ndarray, x: int, y: int, waiting: np.ndarray) -> tuple[int, int]:
+    """Clear the thing at a cell, a run at a time. Returns its area in px, and how many of its cells were `EDGED`."""
+    rows, columns = matter.shape
+    waiting[0, 0], waiting[0, 1] = x, y
+    count, cells, edged = 1, 0, 0
+    while count:
+        count -= 1
+        left = right = np.int64(waiting[count, 0])
+        row, line = waiting[count, 1], matter[waiting[count, 1]]
+        if not line[left]:
+            continue
+        while left and line[left - 1]:
+            left -= 1
+        while right < columns and line[right]:
+            right += 1
+        run = line[left:right]
+        for place in range(len(run)):
+            edged, run[place] = edged + (run[place] == EDGED), 0
+        cells, left = cells + len(run), max(left - 1, 0)
+        for other in range(row - 1 if row else row + 1, min(row + 2, rows), 2):
+            beside, was_set = matter[other, left : right + 1], False
+            for place in range(len(beside)):
+                if beside[place] and not was_set:
+                    waiting[count, 0], waiting[count, 1], count = left + place, other, count + 1
+                was_set = beside[place] != 0
+    return cells * CELL**2, edged

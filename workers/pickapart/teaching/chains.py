@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.segmentation.parts.chains import keep_points
 from pickapart.segmentation.parts.edges import measure_noise, trace_edges
-from pickapart.segmentation.parts.outlining import keep_points
 
 WORKING_PX = 256
 """A larger picture is halved until it is about this wide, so that grain and blur are shares of the part's size."""

@@ -10,18 +10,24 @@ import math
 
 import cv2
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry, inner, tiny
 from pickapart.records.outlines import Outlines
+from pickapart.segmentation.parts.chains import Chains, put_point, room_for
+from pickapart.segmentation.parts.noise import quiet_slope
 
 NOISE_SAMPLES = 6000
-BLOCK = 64
 QUIET_SHARE = 0.3
 """The share of an image that is taken to hold no edge. Its gradients give the noise."""
 LEAST_NOISE = 1 / 600
 """As a share of the image's range: about what rounding to 8 bits leaves, whatever the depth of the file."""
+ROW_SHARE = np.float32(0.49999)
+"""Of a squared gradient that runs along a row: half, less what rounding may take from an exact diagonal."""
 LEAST_AGREEMENT = 0.6
 """The cosine between the normals of neighbours in a chain. A sharper corner ends the chain."""
+LINK = np.dtype([("ahead", "i4"), ("behind", "i4"), ("cost", "f4"), ("is_listed", "?")], align=True)
+"""A point's neighbours in its chain, or -1, and how well the one behind it fits."""
 
 
 def trace_edges(
@@ -44,26 +50,16 @@ def trace_edges(
     taps, step_gain, noise_gain = _filter(sigma)
     smooth = cv2.sepFilter2D(pixels, cv2.CV_32F, taps, taps, borderType=cv2.BORDER_REPLICATE)
     noise = _noise(smooth, noise_gain)
-    found = np.zeros((rows, columns), np.int32)
-    places = np.empty((rows * columns // 2 + rows + columns, 5), np.float32)  # pages cost nothing until written
     least = max(threshold * noise * noise_gain, least_contrast * step_gain)
     within = np.ones((rows, columns), np.uint8) if within is None else within
-    places = places[: _find_peaks(smooth, np.float32(least * least), within, found, places)]
-    ahead, behind = np.full((2, len(places)), -1, np.int32)
-    _find_neighbours(places, found, ahead, behind)
-    order, starts = np.empty(len(places), np.int32), np.zeros(len(places) + 1, np.int32)
-    closed = np.zeros(len(places), np.bool_)
-    chains = _walk_chains(ahead, behind, least_points, order, starts, closed)
-    kept = places.take(order[: starts[chains]], axis=0)
-    return Outlines(
-        region=(0, 0, columns, rows),
-        points=kept[:, :2].copy(),
-        normals=kept[:, 2:4].copy(),
-        contrast=kept[:, 4] / np.float32(step_gain),
-        starts=starts[: chains + 1].copy(),
-        closed=closed[:chains].copy(),
-        noise=noise,
-    )
+    marks = np.zeros(smooth.size // 8 + 1, np.uint64)
+    pixel_marks = marks.view(np.uint8)[: smooth.size].reshape(rows, columns)
+    count = _mark_peaks(smooth, np.float32(least * least), within, np.zeros((3, columns), np.float32), pixel_marks)
+    places, found = np.empty((count, 5), np.float32), np.zeros((rows, columns), np.int32)
+    _place_peaks(smooth, marks, step_gain, found, places)
+    chains = room_for(count)
+    count = _link(places, found, least_points, np.empty(count, LINK), chains)
+    return Outlines(region=(0, 0, columns, rows), noise=noise, **chains.first(count))
 
 
 def measure_noise(pixels: np.ndarray) -> float:
@@ -89,115 +85,132 @@ def _noise(smooth: np.ndarray, noise_gain: float) -> float:
     """The white noise that would give the image's quiet part its gradients, whose lengths follow Rayleigh's law."""
     if min(smooth.shape) < 3:
         return 1.0
-    step = math.isqrt(smooth.size // NOISE_SAMPLES) + 1
-    across = smooth[1:-1:step, 2::step] - smooth[1:-1:step, :-2:step]
-    down = smooth[2::step, 1:-1:step] - smooth[:-2:step, 1:-1:step]
-    squares = (across * across + down * down).ravel()
-    rank = int(QUIET_SHARE * len(squares))
-    deviation = math.sqrt(np.partition(squares, rank)[rank] / (-2 * math.log(1 - QUIET_SHARE)))
-    darkest, brightest = cv2.minMaxLoc(smooth[::step])[:2]
+    deviation = quiet_slope(smooth, NOISE_SAMPLES, QUIET_SHARE) / math.sqrt(-2 * math.log(1 - QUIET_SHARE))
+    darkest, brightest = cv2.minMaxLoc(smooth[:: math.isqrt(smooth.size // NOISE_SAMPLES) + 1])[:2]
     return max(deviation / noise_gain, LEAST_NOISE * (brightest - darkest), 0.25)
 
 
-@kernel
-def _find_peaks(
-    smooth: np.ndarray, least_square: np.float32, within: np.ndarray, found: np.ndarray, places: np.ndarray
+@entry
+def _mark_peaks(
+    smooth: np.ndarray, least_square: np.float32, within: np.ndarray, squares: np.ndarray, marks: np.ndarray
 ) -> int:
-    """Fill `places` with x, y, normal and gradient of each edge point, and `found` with its number, counted from 1."""
+    """Count the edge points two or more from the border. `marks` gets 1 for a column's peak, and 2 for a row's.
+
+    `squares` holds the squared gradients of three rows at a time. No loop has a branch, so each takes many pixels at once.
+    """
     rows, columns = smooth.shape
-    squares = np.zeros((3, columns), np.float32)  # of the gradient, in the last three rows
-    strong = np.empty(columns, np.int32)
     count = 0
     for newest in range(1, rows - 1):
         below, upper, middle, lower = squares[newest % 3], smooth[newest - 1], smooth[newest], smooth[newest + 1]
         for x in range(columns - 2):
             across, down = middle[x + 2] - middle[x], lower[x + 1] - upper[x + 1]
             below[x + 1] = across * across + down * down
-        y = newest - 1
-        if y < 2:
-            continue
-        above, here = squares[(y - 1) % 3], squares[y % 3]
-        for x in strong[: _list_strong(here, least_square, strong)]:
-            if not within[y, x]:
-                continue
-            peak = here[x]
-            across, down = upper[x + 1] - upper[x - 1], middle[x] - smooth[y - 1, x]
-            in_row = abs(across) >= abs(down)
-            before, after = (here[x - 1], here[x + 1]) if in_row else (above[x], below[x])
-            if before >= peak or after > peak or count == len(places):
-                continue
-            before, peak, after = math.sqrt(before), math.sqrt(peak), math.sqrt(after)
-            shift = 0.5 * (before - after) / min(before - 2 * peak + after, -1e-12)
-            places[count, 0] = x + shift if in_row else x
-            places[count, 1] = y if in_row else y + shift
+        y, peaks = newest - 1, np.int32(0)
+        above, here, allowed, marked = squares[(y + 2) % 3], squares[y % 3], within[y], marks[y]
+        for x in range((columns - 4) * (y >= 2)):
+            peak, across = here[x + 2], upper[x + 3] - upper[x + 1]
+            in_row = across * across >= ROW_SHARE * peak
+            tops_row, tops_column = _is_top(here[x + 1], peak, here[x + 3]), _is_top(above[x + 2], peak, below[x + 2])
+            is_peak = ((in_row & tops_row) | (~in_row & tops_column)) & (peak > least_square) & (allowed[x + 2] != 0)
+            marked[x + 2], peaks = np.uint8(is_peak) << np.uint8(in_row), np.int32(peaks + np.int32(is_peak))
+        count += peaks
+    return count
+
+
+@tiny
+def _is_top(before: float, here: float, after: float) -> bool:
+    return (before < here) & (after <= here)
+
+
+@entry
+def _place_peaks(smooth: np.ndarray, marks: np.ndarray, gain: float, found: np.ndarray, places: np.ndarray) -> None:
+    """Fill `places` with x, y, normal and contrast of each edge point, and `found` with its number, counted from 1.
+
+    `marks` has eight pixels to a word, and `gain` is the gradient of a unit step.
+    """
+    count = y = row_start = 0
+    for word in range(len(marks)):
+        rest = marks[word]
+        while rest:
+            bit, rest = np.int64(trailing_zeros(rest)), rest & (rest - np.uint64(1))
+            pixel, in_row = 8 * word + (bit >> 3), bit & 1
+            while pixel >= row_start + smooth.shape[1]:
+                y, row_start = y + 1, row_start + smooth.shape[1]
+            x = pixel - row_start
+            across, down, peak = _gradient(smooth, x, y)
+            before = _gradient(smooth, x - in_row, y - 1 + in_row)[2]
+            after = _gradient(smooth, x + in_row, y + 1 - in_row)[2]
+            shift = min(max(0.5 * (before - after) / min(before - 2 * peak + after, -1e-12), -0.5), 0.5)
+            places[count, 0], places[count, 1] = x + shift * in_row, y + shift * (1 - in_row)
             places[count, 2], places[count, 3] = across / peak, down / peak
-            places[count, 4] = peak + 0.25 * (after - before) * shift
+            places[count, 4] = (peak + 0.25 * (after - before) * shift) / gain
             count += 1
             found[y, x] = count
-    return count
 
 
-@kernel
-def _list_strong(squares: np.ndarray, least: np.float32, strong: np.ndarray) -> int:
-    """List the columns above `least`, two or more from the border. Most blocks hold none, and are passed at once."""
+@tiny
+def _gradient(smooth: np.ndarray, x: int, y: int) -> tuple[float, float, float]:
+    """Across, down, and its length."""
+    column, row, one = np.uint64(x), np.uint64(y), np.uint64(1)  # unsigned: no test for negative ones
+    across = smooth[row, column + one] - smooth[row, column - one]
+    down = smooth[row + one, column] - smooth[row - one, column]
+    return across, down, math.sqrt(across * across + down * down)
+
+
+@entry
+def _link(places: np.ndarray, found: np.ndarray, least_points: int, links: np.ndarray, chains: Chains) -> int:
+    """Fill `chains`: first the open ones, then the loops. Returns how many."""
+    _find_neighbours(places, found, links)
     count = 0
-    for start in range(2, len(squares) - 2, BLOCK):
-        block = squares[start : min(start + BLOCK, len(squares) - 2)]
-        above = np.int32(0)
-        for at in range(len(block)):
-            above = np.int32(above | np.int32(block[at] > least))
-        if above:
-            for at in range(len(block)):
-                strong[count] = start + at
-                count += block[at] > least
+    for loops in range(2):
+        for first in range(len(links)):
+            if links[first].is_listed or (links[first].behind >= 0 and not loops):
+                continue
+            point, end = first, chains.starts[count]
+            while point >= 0 and not links[point].is_listed:
+                put_point(chains, end, places, point)
+                links[point].is_listed = True
+                point, end = links[point].ahead, end + 1
+            if end - chains.starts[count] >= least_points:
+                chains.closed[count] = loops
+                count += 1
+                chains.starts[count] = end
     return count
 
 
-@kernel
-def _find_neighbours(places: np.ndarray, found: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> None:
+@inner
+def _find_neighbours(places: np.ndarray, found: np.ndarray, links: np.ndarray) -> None:
     """Link each point to the nearest like one ahead of it. Of two that choose the same, the nearer wins."""
-    best_bid = np.empty(len(places), np.float32)
+    for link in links:
+        link.ahead, link.behind, link.is_listed = -1, -1, False
     for point in range(len(places)):
-        x, y, normal_x, normal_y = places[point, 0], places[point, 1], places[point, 2], places[point, 3]
-        column = min(max(int(x + 0.4999), 2), found.shape[1] - 3)
-        row = min(max(int(y + 0.4999), 2), found.shape[0] - 3)
-        best, least = -1, 1e9
-        for reach in range(1, 3):
-            for near_row in range(row - reach, row + reach + 1):
-                for near_column in range(column - reach, column + reach + 1):
-                    other = found[near_row, near_column] - 1
-                    if other < 0 or normal_x * places[other, 2] + normal_y * places[other, 3] < LEAST_AGREEMENT:
-                        continue
-                    step_x, step_y = places[other, 0] - x, places[other, 1] - y
-                    along, aside = step_x * normal_y - step_y * normal_x, step_x * normal_x + step_y * normal_y
-                    cost = along + 2 * abs(aside)
-                    if along > 0.5 * abs(aside) and cost < least:
-                        best, least = other, cost
-            if best >= 0:
-                break
-        if best >= 0 and (behind[best] < 0 or least < best_bid[best]):
-            if behind[best] >= 0:
-                ahead[behind[best]] = -1
-            ahead[point], behind[best], best_bid[best] = best, point, least
+        best, least = _nearest_ahead(places, found, point, 1)
+        if best < 0:
+            best, least = _nearest_ahead(places, found, point, 2)
+        if best >= 0 and (links[best].behind < 0 or least < links[best].cost):
+            if links[best].behind >= 0:
+                links[links[best].behind].ahead = -1
+            links[point].ahead, links[best].behind, links[best].cost = best, point, least
 
 
-@kernel
-def _walk_chains(
-    ahead: np.ndarray, behind: np.ndarray, least_points: int, order: np.ndarray, starts: np.ndarray, closed: np.ndarray
-) -> int:
-    """List the points chain by chain: first the open chains, then the loops. Returns how many chains."""
-    seen = np.zeros(len(ahead), np.bool_)
-    chains = 0
-    for loops in range(2):
-        for first in range(len(ahead)):
-            if seen[first] or (behind[first] >= 0 and not loops):
-                continue
-            point, end = first, starts[chains]
-            while point >= 0 and not seen[point]:
-                seen[point], order[end] = True, point
-                point, end = ahead[point], end + 1
-            if end - starts[chains] >= least_points:
-                closed[chains] = loops
-                chains += 1
-                starts[chains] = end
-    return chains
+@tiny
+def _nearest_ahead(places: np.ndarray, found: np.ndarray, point: int, reach: int) -> tuple[int, float]:
+    """The point within `reach` pixels, or -1, and its cost."""
+    x, y, normal_x, normal_y = places[point, 0], places[point, 1], places[point, 2], places[point, 3]
+    left = min(max(int(x + 0.4999), 2), found.shape[1] - 3) - reach
+    top = min(max(int(y + 0.4999), 2), found.shape[0] - 3) - reach
+    taken = 0  # a bit for each pixel that has a point, eight to a row
+    for row in range(2 * reach + 1):
+        for column in range(2 * reach + 1):
+            number = found[np.uint64(top + row), np.uint64(left + column)]
+            taken |= np.int64((number != 0) & (number != point + 1)) << (8 * row + column)
+    best, least = -1, 1e9
+    while taken:
+        place, taken = trailing_zeros(taken), taken & (taken - 1)
+        other = found[top + (place >> 3), left + (place & 7)] - 1
+        step_x, step_y = places[other, 0] - x, places[other, 1] - y
+        along, aside = step_x * normal_y - step_y * normal_x, abs(step_x * normal_x + step_y * normal_y)
+        is_alike = normal_x * places[other, 2] + normal_y * places[other, 3] >= LEAST_AGREEMENT
+        is_best = is_alike & (along > 0.5 * aside) & (along + 2 * aside < least)
+        best, least = other if is_best else best, along + 2 * aside if is_best else least
+    return best, least

@@ -55,9 +55,7 @@ def faint_matter(pixels: np.ndarray, ground: Ground, relief: Relief, matter: np.
             if cv2.contourArea(border, oriented=True) > 0:  # a hole
                 continue
             free = border[_is_free(border, near)]
-            slopes = snap_borders(
-                pixels, [free if (sign > 0) == relief.bright else free[::-1]], CELL, threshold
-            ).contrast
+            slopes = snap_borders(pixels, [free], CELL, threshold, (sign > 0) == relief.bright).contrast
             if len(free) < LEAST_BORDER_CELLS or len(slopes) < LEAST_SHARP_SHARE * len(free):
                 continue
             x, y, width, height = cv2.boundingRect(border)

@@ -15,6 +15,7 @@ from pickapart.images.levels import as_bytes
 from pickapart.records.errors import FrameError
 from pickapart.records.outlines import CELL, Outlines
 from pickapart.segmentation.heap import warm_heap
+from pickapart.segmentation.parts.chains import joined, keep_points
 from pickapart.segmentation.parts.edges import trace_edges, warm_edges
 from pickapart.segmentation.parts.faint import faint_matter
 from pickapart.segmentation.parts.ground import Ground, fit_ground
@@ -53,22 +54,11 @@ def outline_parts(pixels: np.ndarray, settings: MatchSettings | None = None) -> 
     )
 
 
-def keep_points(outlines: Outlines, kept: np.ndarray) -> Outlines:
-    """With its chains cut wherever a point is not `kept`."""
-    places, is_first = np.flatnonzero(kept), np.zeros(len(kept) + 1, bool)
-    is_first[outlines.starts] = True
-    firsts = np.flatnonzero(is_first[places] | (np.diff(places, prepend=-2) > 1))
-    starts = np.append(firsts, len(places)).astype(np.int32)
-    chains = np.searchsorted(outlines.starts, places[starts[:-1]], "right") - 1
-    closed = outlines.closed[chains] & (np.diff(starts) == np.diff(outlines.starts)[chains])
-    arrays = {name: getattr(outlines, name).take(places, axis=0) for name in ("points", "normals", "contrast")}
-    return msgspec.structs.replace(outlines, starts=starts, closed=closed, **arrays)
-
-
 def warm_outlines() -> None:
     warm_edges()
     warm_heap()
-    outline_parts(np.pad(np.full((16, 16), 255, np.uint8), 24))
+    square = outline_parts(np.pad(np.full((16, 16), 255, np.uint8), 24))
+    keep_points(square, square.contrast > 0)
 
 
 def _outline(pixels: np.ndarray) -> Outlines:
@@ -109,7 +99,7 @@ def _outline(pixels: np.ndarray) -> Outlines:
             inner = trace_edges(cells, 0.7, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS, FAINTEST * relief.contrast, core)
             pieces.append(msgspec.structs.replace(inner, points=inner.points * CELL + np.float32((CELL - 1) / 2)))
     return msgspec.structs.replace(
-        _joined(pieces),
+        joined(pieces),
         noise=CELL * ground.deviation,
         bright=relief.bright,
         layered=layered,
@@ -137,12 +127,3 @@ def _is_pattern(points: np.ndarray, matter: np.ndarray) -> bool:
     columns, rows = (points[:: len(points) // LEAST_PATTERN_POINTS + 1] / CELL).astype(np.intp).T
     apart = np.count_nonzero(cv2.dilate(matter, _CORE)[rows, columns] == 0) / max(len(rows), 1)
     return bool(apart > 0.5 and apart * len(points) > LEAST_PATTERN_POINTS)
-
-
-def _joined(pieces: list[Outlines]) -> Outlines:
-    if len(pieces) == 1:
-        return pieces[0]
-    names = ("points", "normals", "contrast", "closed")
-    arrays = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names}
-    counts = np.concatenate([[0], *(np.diff(piece.starts) for piece in pieces)])
-    return msgspec.structs.replace(pieces[0], starts=counts.cumsum(dtype=np.int32), **arrays)

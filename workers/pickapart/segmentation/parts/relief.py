@@ -29,8 +29,9 @@ class Relief(NamedTuple):
     """The least difference that is matter."""
 
     def between(self, least: float, most: float) -> np.ndarray:
-        """A mask of the cells whose difference from the ground is within these limits."""
-        return cv2.inRange(self.heights, np.array(128 + least / 2), np.array(128 + most / 2))
+        """Ones at the cells whose difference from the ground is within these limits."""
+        low, high = (min(max(round(128 + limit / 2), 0), 255) for limit in (least, most))
+        return (self.heights - np.uint8(low) <= high - low).view(np.uint8)  # lower ones wrap round
 
     def beyond(self, difference: float) -> np.ndarray:
         """A mask of the cells that differ from the ground by more, in the direction of the sign."""

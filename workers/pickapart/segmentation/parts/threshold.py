@@ -7,12 +7,13 @@ subsampled image by expectation maximisation, and the threshold is where they ar
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from pickapart.kernels import kernel
+from pickapart.kernels.lean import entry, tiny
 
 BINS = 256
+TALLIES = 4
+"""Neighbours are counted in separate histograms, since each would wait for the last if they shared a bin."""
 STRAY_SHARE = 2e-4
 """So many of the darkest and the brightest pixels may be faults of the sensor, and do not steer the first guess."""
 LEAST_VARIANCE = 0.25
@@ -31,14 +32,14 @@ class TwoClasses(NamedTuple):
 
 def fit_two_classes(pixels: np.ndarray, step: int = 2) -> TwoClasses:
     """Fit every `step`th row and column of a uint8 or uint16 image. The bright class is `pixels > threshold`."""
-    sample = pixels[::step, ::step]
     low, width = 0, 1
-    if sample.dtype != np.uint8:
+    if pixels.dtype != np.uint8:
+        sample, step = pixels[::step, ::step], 1
         low = int(sample.min())
         width = (int(sample.max()) - low) // BINS + 1
-        sample = ((sample - low) // width).astype(np.uint8)
+        pixels = ((sample - low) // width).astype(np.uint8)
     fit = np.zeros((3, 2))
-    last_dark = _fit(cv2.calcHist([sample], [0], None, [BINS], [0, BINS]).ravel(), fit)
+    last_dark = _fit(np.require(pixels, requirements="CW"), step, np.zeros((TALLIES, BINS), np.int32), fit)
     shares, (dark, bright), variances = fit.tolist()
     middle = low + (width - 1) / 2
     return TwoClasses(
@@ -49,10 +50,23 @@ def fit_two_classes(pixels: np.ndarray, step: int = 2) -> TwoClasses:
     )
 
 
-@kernel
-def _fit(counts: np.ndarray, fit: np.ndarray) -> int:
+@tiny
+def _count(pixels: np.ndarray, step: int, tallies: np.ndarray) -> None:
+    """Leaves the histogram in the first row."""
+    for row in range(0, len(pixels), step):
+        line = pixels[row]
+        for sample in range((len(line) + step - 1) // step):
+            tallies[sample & (TALLIES - 1), line[np.uint64(sample * step)]] += 1
+    for tally in range(1, TALLIES):
+        for level in range(BINS):
+            tallies[0, level] += tallies[tally, level]
+
+
+@entry
+def _fit(pixels: np.ndarray, step: int, tallies: np.ndarray, fit: np.ndarray) -> int:
     """Fill the rows of `fit` with the classes' shares, means and variances. Returns the dark class's last bin."""
-    total = 0.0
+    _count(pixels, step, tallies)
+    counts, total = tallies[0], 0.0
     for level in range(BINS):
         total += counts[level]
     darkest, brightest, seen = 0, 0, 0.0
@@ -82,7 +96,7 @@ def _fit(counts: np.ndarray, fit: np.ndarray) -> int:
     return level
 
 
-@kernel(inline="always")
+@tiny
 def _chance_bright(level: int, fit: np.ndarray) -> float:
     exponent = (level - fit[1, 1]) ** 2 / (2 * fit[2, 1]) - (level - fit[1, 0]) ** 2 / (2 * fit[2, 0])
     return 1 / (1 + fit[0, 0] / fit[0, 1] * math.sqrt(fit[2, 1] / fit[2, 0]) * math.exp(min(exponent, 500.0)))
