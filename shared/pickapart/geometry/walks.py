@@ -36,11 +36,11 @@ def steepest_rise(slopes: np.ndarray, reach: int, least: float, fading: float, f
     """
     best, most, strength, middle = 0, 0.0, 0.0, reach + 1 + (flanks > 0)
     for place in range(middle - reach, middle + reach + 1):
-        crest = slopes[place] - (flanks * max(slopes[place - 2] + slopes[place + 2], 0.0) if flanks else 0.0)
-        worth = crest / (1 + fading * abs(place - middle))
-        is_peak = (slopes[place - 1] <= slopes[place]) & (slopes[place] >= slopes[place + 1])
-        is_best = is_peak & (crest > least) & (worth > most)  # with no branch, since none could be foreseen
-        best, most, strength = place if is_best else best, worth if is_best else most, crest if is_best else strength
+        if slopes[place] > max(least, most) and slopes[place - 1] <= slopes[place] >= slopes[place + 1]:
+            crest = slopes[place] - (flanks * max(slopes[place - 2] + slopes[place + 2], 0.0) if flanks else 0.0)
+            worth = crest / (1 + fading * abs(place - middle))
+            if crest > least and worth > most:
+                best, most, strength = place, worth, crest
     offset = 0.0
     if best:  # a blurred step's slope is a Gaussian, whose logarithm a parabola fits exactly
         before = math.log(max(slopes[best - 1] / slopes[best], 0.05))

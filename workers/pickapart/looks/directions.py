@@ -26,17 +26,17 @@ LEAST_STEP, QUIET_SHARE, SIGNIFICANCE = 3.0, 0.25, 2.0
 MOST_FLOOR = 12.0
 """In grey levels. A frame that is edges all over has no quiet share."""
 NOISE_SAMPLES = 1500
+UNIT = 1 << 12
 
 
 class Directions(NamedTuple):
     across: np.ndarray
     down: np.ndarray
-    """The level's gradients, int16."""
+    """The level's gradients, int16. Each is `UNIT` long, or less in proportion where it is too faint for an edge."""
     sheets: np.ndarray
     """uint8 (direction, even or odd row, even or odd column, rows, columns): what an edge earns."""
     margin: int
     """The sheets start so many of their own pixels before the frame."""
-    floor: float
 
 
 def least_step(level: np.ndarray) -> float:
@@ -51,9 +51,9 @@ def find_directions(level: np.ndarray, floor: float, reach: float) -> Directions
     rows, columns = ((side + 1) // 2 for side in level.shape)
     sheets = np.full((DIRECTIONS, 2, 2, rows + 2 * margin, columns + 2 * margin + LANES), UNSEEN, np.uint8)
     bits = np.zeros((2 * rows + 1, 2 * columns + 1), np.uint8)
-    _mark(across, down, np.int32((floor * SOBEL_GAIN) ** 2), bits)
+    _mark(across, down, np.float32((floor * SOBEL_GAIN) ** 2), bits)
     _deal(bits, margin, np.empty(columns, np.uint8), sheets)
-    return Directions(across, down, sheets, margin, floor)
+    return Directions(across, down, sheets, margin)
 
 
 @tiny
@@ -71,13 +71,16 @@ def direction_of(x: np.float32, y: np.float32) -> np.uint8:
 
 
 @entry
-def _mark(across: np.ndarray, down: np.ndarray, least_square: np.int32, bits: np.ndarray) -> None:
+def _mark(across: np.ndarray, down: np.ndarray, least_square: np.float32, bits: np.ndarray) -> None:
+    """Set a bit for the direction of each edge, and scale the gradients as `Directions` holds them."""
     for row in range(across.shape[0]):
         xs, ys, marks = across[row], down[row], bits[row]
         for column in range(len(xs)):
             x, y = np.float32(xs[column]), np.float32(ys[column])
             bit = np.uint8(np.uint32(1) << np.uint32(direction_of(x, y)))
-            marks[column] = bit if x * x + y * y > np.float32(least_square) else np.uint8(0)
+            marks[column] = bit if x * x + y * y > least_square else np.uint8(0)
+            gain = np.float32(UNIT) / np.sqrt(max(x * x + y * y, least_square))
+            xs[column], ys[column] = np.int32(x * gain), np.int32(y * gain)
 
 
 @entry

@@ -8,15 +8,17 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pickapart.geometry.vectors import Record, dot, size
-from pickapart.kernels.lean import entry, inner, tiny
-from pickapart.looks.directions import LANES, SAME, SOBEL_GAIN, Directions, direction_of
-from pickapart.looks.lanes import add_runs
+from pickapart.kernels.lean import entry, inner, on_stack, tiny
+from pickapart.looks.directions import LANES, SAME, UNIT, Directions, direction_of
+from pickapart.looks.lanes import RUNS, add_runs
 from pickapart.looks.views import SWEPT, Views
 
 TURN_PX, MOST_TURN = 1.8, 0.26
 """From one angle to the next the model's far end moves by the first, or it turns by the second, in radians."""
 MOST_ANGLES = 360
 LEAST_SUM = int(0.64 * SAME * SWEPT)
+LEAST_HALF_SUM = int(0.52 * SAME * RUNS)
+"""Of every second edge, which is summed first. Neighbours fare alike, so the others rarely earn so much more."""
 LEAST_AGREEMENT = 0.5
 """The mean cosine between the model's normals and the frame's gradients, for a place to be looked at more closely."""
 RIVALS, RIVAL_MARGIN, SAME_PLACE = 4, 0.15, 0.3
@@ -27,11 +29,11 @@ LEAST_GIRTH_SHARE = 0.45
 
 HIT = np.dtype([("of", "i4"), ("angle", "f4"), ("at", "c8"), ("agreement", "f4"), ("is_kept", "?")], align=True)
 """`at` is in the level's pixels. The agreement is negative under reversed contrast."""
-TURNED = np.dtype([("x", "i4"), ("y", "i4"), ("normal", "c8")], align=True)
+X, Y, ACROSS, DOWN, OFFSET = range(5)
+"""The rows of a view's edges at one angle: their places, their normals, which are `UNIT` long, and where they read."""
 
 
 class Room(NamedTuple):
-    offsets: np.ndarray
     turned: np.ndarray
     sums: np.ndarray
     passed: np.ndarray
@@ -40,8 +42,7 @@ class Room(NamedTuple):
 
 def new_room(most_hits: int) -> Room:
     return Room(
-        np.empty((MOST_ANGLES, SWEPT), np.int32),
-        np.empty((MOST_ANGLES, SWEPT), TURNED),
+        np.empty((MOST_ANGLES, 5, SWEPT), np.int32),
         np.empty((MOST_ANGLES, LANES), np.uint8),
         np.empty(MOST_ANGLES, np.uint32),
         np.empty(most_hits, HIT),
@@ -90,13 +91,7 @@ def sweep(views: Views, numbers: np.ndarray, frame: Directions, gate: np.ndarray
                 if not is_turned:
                     _turn(views, view, frame, angles, room)
                     is_turned = True
-                start = (frame.margin + y // 2) * frame.sheets.shape[4] + frame.margin + x // 2
-                any_passed = False
-                for angle in range(angles):
-                    offsets, sums = room.offsets[angle], room.sums[angle]
-                    room.passed[angle] = add_runs(frame.sheets, start, offsets, LEAST_SUM, sums)  # type: ignore[call-arg]
-                    any_passed |= room.passed[angle] != 0
-                if any_passed:
+                if _sum_lanes(frame, x, y, angles, room):
                     count = _check_peaks(frame, x, y, angles, may_reverse, room, count)
                 x += 2 * LANES
         for hit in room.hits[first:count]:
@@ -105,6 +100,20 @@ def sweep(views: Views, numbers: np.ndarray, frame: Directions, gate: np.ndarray
             return count
         count = first + _keep_best(room.hits[first:count], view.period, angles, max(SAME_PLACE * radius, 2.5))
     return count
+
+
+@tiny
+def _sum_lanes(frame: Directions, x: int, y: int, angles: int, room: Room) -> bool:
+    """Fill `room.sums` and `room.passed` for `LANES` places from this one on. Returns whether any has passed."""
+    sheets, turned, sums, passed, any_passed = frame.sheets, room.turned, room.sums, room.passed, False
+    start = (frame.margin + y // 2) * sheets.shape[4] + frame.margin + x // 2
+    for angle in range(angles):
+        passed[angle] = add_runs(sheets, start, turned[angle, OFFSET], LEAST_HALF_SUM, sums[angle], False)
+    for angle in range(angles):
+        if passed[angle]:
+            passed[angle] = add_runs(sheets, start, turned[angle, OFFSET, RUNS:], LEAST_SUM, sums[angle], True)
+            any_passed |= passed[angle] != 0
+    return any_passed
 
 
 @tiny
@@ -118,18 +127,25 @@ def _is_open(gate: np.ndarray, view: Record, x: int, y: int) -> bool:
 
 @inner
 def _turn(views: Views, view: Record, frame: Directions, angles: int, room: Room) -> None:
-    """Fill in the view's edges at each angle, and where in the sheets they read."""
+    """Fill `room.turned`. Every second edge comes first."""
     rows, columns = frame.sheets.shape[3:]
+    edges, zoom = on_stack(4, SWEPT), view.scale / (1 << view.level)
+    for place in range(SWEPT):
+        edge = views.edges[view.first[view.level + 1] + 2 * (place % RUNS) + place // RUNS]
+        edges[X, place], edges[Y, place] = zoom * edge.at.real, zoom * edge.at.imag
+        edges[ACROSS, place], edges[DOWN, place] = UNIT * edge.normal.real, UNIT * edge.normal.imag
+    turn, step = 1 + 0j, cmath.rect(1.0, view.period / angles)
     for angle in range(angles):
-        turn = cmath.rect(1.0, angle * view.period / angles)
-        zoom = turn * (view.scale / (1 << view.level))
+        turned = room.turned[angle].reshape(5 * SWEPT)  # flat, so that the compiler sees that its rows are apart
         for place in range(SWEPT):
-            edge, turned = views.edges[view.first[view.level + 1] + place], room.turned[angle, place]
-            at, normal = zoom * edge.at, turn * edge.normal
-            x, y = math.floor(at.real + 0.5), math.floor(at.imag + 0.5)
-            turned.x, turned.y, turned.normal = x, y, normal
+            at = turn * complex(edges[X, place], edges[Y, place])
+            normal = turn * complex(edges[ACROSS, place], edges[DOWN, place])
+            x, y = np.int32(np.floor(at.real + 0.5)), np.int32(np.floor(at.imag + 0.5))
+            turned[X * SWEPT + place], turned[Y * SWEPT + place] = x, y
+            turned[ACROSS * SWEPT + place], turned[DOWN * SWEPT + place] = normal.real, normal.imag
             sheet = (direction_of(np.float32(normal.real), np.float32(normal.imag)) * 2 + (y & 1)) * 2 + (x & 1)
-            room.offsets[angle, place] = (np.int64(sheet) * rows + (y >> 1)) * columns + (x >> 1)
+            turned[OFFSET * SWEPT + place] = (np.int64(sheet) * rows + (y >> 1)) * columns + (x >> 1)
+        turn *= step
 
 
 @inner
@@ -157,14 +173,14 @@ def _check_peaks(frame: Directions, x: int, y: int, angles: int, may_reverse: bo
 
 @tiny
 def _agreement(frame: Directions, edges: np.ndarray, x: int, y: int) -> float:
-    total, seen, floor = np.float32(0), 0, np.float32(frame.floor * SOBEL_GAIN)
-    for edge in edges:
-        column, row = np.uint32(x + edge.x), np.uint32(y + edge.y)
-        if row < frame.across.shape[0] and column < frame.across.shape[1]:
-            across, down = np.float32(frame.across[row, column]), np.float32(frame.down[row, column])
-            slope = max(np.sqrt(across * across + down * down), floor)
-            total, seen = total + (across * edge.normal.real + down * edge.normal.imag) / slope, seen + 1
-    return float(2 * total / (seen + len(edges)))
+    total = seen = 0
+    rows, columns = np.uint32(frame.across.shape[0]), np.uint32(frame.across.shape[1])
+    for place in range(SWEPT):
+        column, row = np.uint32(x + edges[X, place]), np.uint32(y + edges[Y, place])
+        if row < rows and column < columns:
+            total += frame.across[row, column] * edges[ACROSS, place] + frame.down[row, column] * edges[DOWN, place]
+            seen += 1
+    return 2 * total / (UNIT**2 * (seen + SWEPT))
 
 
 @inner

@@ -43,20 +43,18 @@ def fit_ground(image: np.ndarray) -> Ground:
     step = math.isqrt(image.size // CELLS) + 1
     cells = image.take(_evenly(rows, step), axis=0).take(_evenly(columns, step), axis=1)
     darkest, brightest = cv2.minMaxLoc(image)[:2]
-    values, (smooth, like_border) = cells.astype(np.float32), np.zeros((2, *cells.shape), bool)
+    smooth, like_border = np.empty((2, *cells.shape), bool)
     rise, fall = cv2.dilate(cells, _SQUARE) - cells, cells - cv2.erode(cells, _SQUARE)
     # The rise and the fall from a cell to its neighbours cancel on a slope of light, but not beside a step.
     kinks, counts = cv2.dilate(cv2.absdiff(rise, fall), _SQUARE), np.zeros((3, 256), np.int64)
     wall = _find_smooth(cells, rise + fall, kinks, brightest - darkest, smooth, like_border, counts)
     rough, bare = wall > ROUGH_WALL * (brightest - darkest), _bare_region(smooth, like_border)
     if rough:
-        apart = np.abs(values - _quantile(cells[bare], 0.5))
-        bare &= apart <= 2.5 * DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5)
-    level = _spread(values, bare)
-    apart = cv2.absdiff(values, level)
-    deviation = max(DEVIATIONS_PER_MEDIAN * _quantile(apart[bare], 0.5), LEAST_DEVIATION)
-    bare = apart <= max(2.5 * deviation, LEAST_WALL * (brightest - darkest))
-    level = cv2.convertScaleAbs(_spread(values, bare))
+        apart = np.abs(cells - np.float32(_median(cells[bare])))
+        bare &= apart <= 2.5 * DEVIATIONS_PER_MEDIAN * _median(apart[bare])
+    apart = np.abs(_spread(cells, bare) - cells)
+    deviation = max(DEVIATIONS_PER_MEDIAN * _median(apart[bare]), LEAST_DEVIATION)
+    level = cv2.convertScaleAbs(_spread(cells, apart <= max(2.5 * deviation, LEAST_WALL * (brightest - darkest))))
     return Ground(cv2.resize(level, (columns, rows)), deviation, rough, cv2.mean(level)[0])
 
 
@@ -108,9 +106,10 @@ def _evenly(length: int, step: int) -> np.ndarray:
     return np.r_[0, (np.arange(1, count - 1) + 0.5) * length / count, length - 1].astype(np.intp)
 
 
-def _quantile(values: np.ndarray, share: float) -> float:
-    rank = int(share * values.size)
-    return float(np.partition(values.astype(np.float32).ravel(), rank)[rank])
+def _median(values: np.ndarray) -> float:
+    """Reorders them."""
+    values.partition(len(values) // 2)
+    return float(values[len(values) // 2])
 
 
 def _bare_region(smooth: np.ndarray, border: np.ndarray) -> np.ndarray:
@@ -119,14 +118,30 @@ def _bare_region(smooth: np.ndarray, border: np.ndarray) -> np.ndarray:
     Or else a belt between rails, which are then most of the border.
     """
     count, labels = cv2.connectedComponents(smooth.view(np.uint8), connectivity=4)
-    on_border = np.bincount(labels[border], minlength=count)[1:]
-    if not on_border.any():
+    best, widest = _best_regions(labels, border, np.zeros((2, count)))
+    if not best:
         return border
-    areas = np.bincount(labels.ravel())[1:] / labels.size
-    best = np.where(on_border > 0, areas + on_border / np.count_nonzero(border), 0).argmax()
-    if areas.max() > max(areas[best], LEAST_BELT_SHARE) and _runs_through(widest := labels == 1 + areas.argmax()):
-        return widest
-    return labels == 1 + best
+    return labels == (widest if widest and _runs_through(labels == widest) else best)
+
+
+@entry
+def _best_regions(labels: np.ndarray, border: np.ndarray, cells: np.ndarray) -> tuple[int, int]:
+    """The best that reaches the border, and a wider one that could be a belt; or 0. `cells` is room for counting."""
+    on_border = 0
+    for row in range(labels.shape[0]):
+        run = 0
+        for column in range(labels.shape[1]):
+            label, run = labels[row, column], run + 1
+            if border[row, column]:
+                cells[1, label], on_border = cells[1, label] + 1, on_border + 1
+            if column + 1 == labels.shape[1] or labels[row, column + 1] != label:
+                cells[0, label], run = cells[0, label] + run, 0
+    best, widest, most, cells[0, 0] = 0, 0, 0.0, 0
+    for label in range(1, cells.shape[1]):
+        merit = (cells[0, label] / labels.size + cells[1, label] / max(on_border, 1)) * (cells[1, label] > 0)
+        best, most = (label, merit) if merit > most else (best, most)
+        widest = label if cells[0, label] > cells[0, widest] else widest
+    return best, widest * (cells[0, widest] > max(cells[0, best], LEAST_BELT_SHARE * labels.size))
 
 
 def _runs_through(region: np.ndarray) -> bool:
@@ -137,8 +152,17 @@ def _runs_through(region: np.ndarray) -> bool:
 
 def _spread(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """A local mean of the known values, which reaches further where none is near."""
-    weights = known.astype(np.float32)
-    near = cv2.blur(cv2.merge([values * weights, weights]), (7, 7))
-    sums = cv2.scaleAdd(cv2.blur(near, (21, 21)), 0.03, near)
-    total, weight = cv2.mean(near)[:2]
-    return (sums[..., 0] + 1e-4 * total) / (sums[..., 1] + 1e-4 * weight)
+    weights = known.view(np.uint8)
+    near = cv2.boxFilter(cv2.merge([values * weights, weights]), cv2.CV_32F, (7, 7))
+    level = np.empty(values.shape, np.float32)
+    _weigh(near, cv2.blur(near, (21, 21)), *cv2.mean(near)[:2], level)
+    return level
+
+
+@entry
+def _weigh(near: np.ndarray, far: np.ndarray, total: float, weight: float, level: np.ndarray) -> None:
+    """Of three means, each a sum and a weight. Each counts only where the one before has next to no cells."""
+    for row in range(level.shape[0]):
+        for column in range(level.shape[1]):
+            sums = near[row, column, 0] + 0.03 * far[row, column, 0] + 1e-4 * total
+            level[row, column] = sums / (near[row, column, 1] + 0.03 * far[row, column, 1] + 1e-4 * weight)
