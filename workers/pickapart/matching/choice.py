@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from pickapart.geometry.vectors import Record
 from pickapart.kernels.lean import entry, inner, tiny
 from pickapart.matching.catalogue import Catalogue
 from pickapart.matching.fitting import refine
 from pickapart.matching.poses import CHOSEN, DROPPED, OPEN, distance_between
 from pickapart.matching.scene import Scene
-from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, SNUG_PX, Search, claim, settle
+from pickapart.matching.search import LEAST_TOLERANCE_PX, MOST_TOLERANCE_PX, SNUG_PX, Search, claim, settle, slot_of
 
 GHOST_PX, GHOST_SHARE = 8.0, 0.15
 """A second pose of a face this near the first, or within this share of its radius, is its shadow or its rim."""
@@ -44,10 +45,18 @@ def _take_turns(search: Search, scene: Scene, catalogue: Catalogue, least_eviden
         claim(search, scene, catalogue, best)
         for _ in range(1 + (pose.roughness < SNUG_PX)):
             refine(scene, catalogue, pose, np.int64(1), search.usual[0])
-        number, face = search.newest[pose.face], catalogue.faces[pose.face]
+        _drop_ghosts(search, catalogue, pose)
+
+
+@tiny
+def _drop_ghosts(search: Search, catalogue: Catalogue, pose: Record) -> None:
+    face = catalogue.faces[pose.face]
+    reach = max(GHOST_PX, GHOST_SHARE * face.radius)
+    for corner in range(4):
+        number = search.newest[slot_of(search, catalogue, pose, corner)]
         while number >= 0:
             other = search.poses[number]
-            if other.state == OPEN and distance_between(face, pose, other) < max(GHOST_PX, GHOST_SHARE * face.radius):
+            if other.state == OPEN and other.face == pose.face and distance_between(face, pose, other) < reach:
                 other.state = DROPPED
             number = other.older
 

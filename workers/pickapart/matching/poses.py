@@ -35,7 +35,7 @@ POSE = np.dtype(
         # The votes of sure poses for its scale, and how many more seeds on its edges may propose rivals.
         ("support", "f8"),
         ("patience", "i4"),
-        # OPEN, CHOSEN or DROPPED; the face's pose before this one; a chosen pose that took some of its edges.
+        # OPEN, CHOSEN or DROPPED; the pose that was filed before it; a chosen pose that took some of its edges.
         ("state", "i4"),
         ("older", "i4"),
         ("beaten_by", "i4"),

@@ -1,5 +1,6 @@
 """Propose poses from the scene's stretches, longest first, and keep those that hold up."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,9 @@ SAME_POSE_PX = 2.5
 SHORT_SEED_PX = 100.0
 """A longer stretch is always worth its look-up."""
 
+LEAST_DISTRICT_PX = 32.0
+"""Poses are filed by squares of their face's radius, or of this. Those that matter to one lie within half of that."""
+
 COMPARISON_WORK = 0.004
 """Of comparing two poses, where looking up a seed or growing a pose is 1."""
 
@@ -54,7 +58,7 @@ class Search(NamedTuple):
 
     poses: np.ndarray
     newest: np.ndarray
-    """For each face its newest pose, from which `older` leads to the others; or -1."""
+    """The newest pose of each slot of `slot_of`, from which `older` leads to the others; or -1."""
     tally: np.ndarray
     usual: np.ndarray
     signature: np.ndarray
@@ -65,9 +69,10 @@ class Search(NamedTuple):
 
 
 def new_search(catalogue: Catalogue, scene: Scene, scale_range: tuple[float, float]) -> Search:
+    most_poses = len(scene.points) // 2 + 500
     return Search(
-        poses=np.empty(len(scene.points) // 2 + 500, POSE),
-        newest=np.full(len(catalogue.faces), -1, np.int32),
+        poses=np.empty(most_poses, POSE),
+        newest=np.full(1 << most_poses.bit_length(), -1, np.int32),
         tally=np.zeros(1, TALLY),
         usual=np.zeros(1, USUAL),
         signature=np.empty(1, SIGNATURE),
@@ -143,8 +148,9 @@ def _admit(search: Search, scene: Scene, catalogue: Catalogue, pose: Record) -> 
     """Refine and weigh a new pose and, if it is sure, let it explain its edges."""
     number = search.tally[0].poses
     pose.swell, pose.support, pose.rival, pose.state, pose.beaten_by = 0.0, 0.0, -np.inf, OPEN, -1
-    pose.older, search.newest[pose.face] = search.newest[pose.face], number
     settle(search, scene, catalogue, pose, np.int64(5), MOST_TOLERANCE_PX)
+    slot = slot_of(search, catalogue, pose, 0)
+    pose.older, search.newest[slot] = search.newest[slot], number
     most_doubt = SNUG_DOUBT if pose.roughness < SNUG_PX else LOOSE_DOUBT
     if pose.evidence > SURE_EVIDENCE and (pose.doubt < most_doubt or pose.coverage > WHOLE_COVERAGE):
         _vote(search, number)
@@ -234,15 +240,30 @@ def _bar_for(search: Search, scene: Scene, seed: Record) -> float:
 @inner
 def _is_known(search: Search, catalogue: Catalogue, pose: Record) -> bool:
     """Whether a pose that met as much is in the same place or, for one yet to be grown, a plain part is near."""
-    face, number = catalogue.faces[pose.face], search.newest[pose.face]
-    while number >= 0:
-        other = search.poses[number]
-        search.tally[0].work += COMPARISON_WORK
-        if pose.grown:
-            reach = SAME_POSE_PX * (pose.grown < other.grown + 0.02)
-        else:
-            reach = ROUGH_SCALE * face.radius * (other.evidence > SURE_EVIDENCE / 2 and other.coverage > 0.6)
-        if reach and distance_between(face, pose, other) < reach:
-            return True
-        number = other.older
+    face = catalogue.faces[pose.face]
+    for corner in range(4):
+        number = search.newest[slot_of(search, catalogue, pose, corner)]
+        while number >= 0:
+            other = search.poses[number]
+            search.tally[0].work += COMPARISON_WORK
+            if pose.grown:
+                reach = SAME_POSE_PX * (pose.grown < other.grown + 0.02)
+            else:
+                reach = ROUGH_SCALE * face.radius * (other.evidence > SURE_EVIDENCE / 2 and other.coverage > 0.6)
+            if reach and other.face == pose.face and distance_between(face, pose, other) < reach:
+                return True
+            number = other.older
     return False
+
+
+@tiny
+def slot_of(search: Search, catalogue: Catalogue, pose: Record, corner: int) -> int:
+    """Where poses of this face are filed: 0 for its own square, and 1 to 3 for the others round its nearest corner.
+
+    Other faces and squares may share a slot.
+    """
+    at = times(pose.shift, 2 / max(catalogue.faces[pose.face].radius, LEAST_DISTRICT_PX))  # in half squares
+    across, down = math.floor(at.real), math.floor(at.imag)
+    column = (across >> 1) + (corner & 1) * (2 * (across & 1) - 1)
+    row = (down >> 1) + (corner >> 1) * (2 * (down & 1) - 1)
+    return (column + 97 * row + 1009 * pose.face) & (len(search.newest) - 1)  # primes, which spread them
