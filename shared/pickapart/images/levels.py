@@ -63,6 +63,11 @@ def as_bytes(pixels: np.ndarray) -> tuple[np.ndarray, float]:
     return _scaled(pixels, span.low - MARGIN / gain, gain), gain
 
 
+def as_plain_bytes(pixels: np.ndarray) -> np.ndarray:
+    """The same pixels for work that a hot pixel cannot sway, unless it sets the levels. Bytes stay as they are."""
+    return pixels if pixels.dtype == np.uint8 else as_bytes(pixels)[0]
+
+
 def for_screen(pixels: np.ndarray, judged: np.ndarray | None = None) -> np.ndarray:
     """Grey or RGB pixels as uint8, to be seen. Deep ones are stretched, by the levels of `judged` if that is given."""
     if pixels.dtype == np.uint8:

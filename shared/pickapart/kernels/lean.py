@@ -39,7 +39,7 @@ def _on_stack(_: Any, rows: Any, columns: Any) -> Any:
     def emit(context: Any, builder: Any, *_: Any) -> Any:
         data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), shape[0] * shape[1])
         cgutils.memset(builder, data, context.get_constant(types.intp, 8 * shape[0] * shape[1]), 0)
-        array, sides = context.make_array(kind)(context, builder), shape + (8 * shape[1], 8)
+        array, sides = context.make_array(kind)(context, builder), (*shape, 8 * shape[1], 8)
         numbers = [context.get_constant(types.intp, each) for each in sides]
         populate_array(array, data, numbers[:2], numbers[2:], 8, None)
         return array._getvalue()

@@ -15,7 +15,7 @@ from pickapart.config.recipe import Recipe
 from pickapart.geometry.regions import clip_region
 from pickapart.images.dead_lines import bridge_dead_lines
 from pickapart.images.grey import as_grey
-from pickapart.images.levels import as_bytes
+from pickapart.images.levels import as_plain_bytes
 from pickapart.models.cache import kept
 from pickapart.models.colours import Palette, palette_of
 from pickapart.models.files import ModelPicture, open_model
@@ -52,10 +52,10 @@ class PartSteps:
         if self.recipe.method == "default":
             from pickapart.matching import PartFinder
 
-            return kept(("finder", *self._taught_from), lambda: PartFinder(self._pictures, self._settings))
+            return kept(("finder", *self._taught_from), lambda: PartFinder(self._pictures(), self._settings))
         from pickapart.matching.published import PublishedFinder
 
-        greys = {name: as_grey(pixels) for name, pixels in self._pictures.items()}
+        greys = {name: as_grey(pixels) for name, pixels in self._pictures().items()}
         return PublishedFinder(greys, self.recipe.method, self.recipe.published)
 
     @cached_property
@@ -71,8 +71,7 @@ class PartSteps:
             self._picker.warm()
             if self._inspector:
                 self._inspector.warm()
-            # What frames need of the models' pictures, which nothing has decoded if the rest came from the cache.
-            _ = self._inspector and self._palette, self._plan and self._from_plan
+            _ = self._plan and self._from_plan  # which decodes the models
         warm_outlines()
 
     def segment(self, picture: Picture) -> Outlines:
@@ -105,9 +104,8 @@ class PartSteps:
         @cache
         def shot() -> Shot:
             border = self._sight.border if self._plan else border_of(outlines.region)
-            grey = self._palette.grey(pixels())
-            grey = np.ascontiguousarray(bridge_dead_lines(grey)) if grey.dtype == np.uint8 else as_bytes(grey)[0]
-            return Shot(grey, border.astype(np.float32), outlines.layered)
+            grey = bridge_dead_lines(as_plain_bytes(self.finder.library.palette.grey(pixels())))
+            return Shot(np.ascontiguousarray(grey), border.astype(np.float32), outlines.layered)
 
         found = self.finder.match(outlines, pixels, lambda part, sure: inspector.likeness(part, sure, shot()))
         found = self._with_picks(found, outlines)
@@ -121,16 +119,19 @@ class PartSteps:
     def _teach_inspector(self) -> "Inspector":
         from pickapart.inspection import Inspector, Reference
 
-        greys, pixel_mm = self.finder.library.greys, self.recipe.pixel_mm
+        models, greys, pixel_mm = self._models(), self.finder.library.greys, self.recipe.pixel_mm
         references = {
-            name: Reference(greys[name], tolerance, self._models[name].rings, self._models[name].photographs > 1)
+            name: Reference(greys[name], tolerance, models[name].rings, models[name].photographs > 1)
             for name, tolerance in self.recipe.inspection.tolerances_px(greys, pixel_mm).items()
         }
         return Inspector(self.finder.shapes, references, pixel_mm)
 
     @cached_property
     def _palette(self) -> Palette:
-        return palette_of(list(self._pictures.values())) if self.recipe.method == "default" else Palette()
+        """The finder's, for a stage that has no finder."""
+        if self.recipe.method != "default":
+            return Palette()
+        return kept(("palette", *self._taught_from), lambda: palette_of(list(self._pictures().values())))
 
     @cached_property
     def _picker(self) -> "Picker":
@@ -141,22 +142,21 @@ class PartSteps:
 
         border = self._sight.border if self._plan else None
         tools = tools_for(self.finder.shapes, self.recipe.grips, self.recipe.gripper_px(), self.recipe.pixel_mm)
-        pictures = self.finder.library.greys if self.recipe.method == "default" else self._pictures
+        pictures = self.finder.library.greys if self.recipe.method == "default" else self._pictures()
         return Picker(self.finder.shapes, tools, border, pictures)
 
-    @cached_property
     def _models(self) -> dict[str, ModelPicture]:
+        """Decoded anew, so that a large catalogue's pictures do not stay in memory."""
         files = self.recipe.models.items()
         return {Path(name).stem: open_model(name, data, self.recipe.pixel_mm) for name, data in files}
 
-    @cached_property
     def _pictures(self) -> dict[str, np.ndarray]:
-        return {name: model.pixels for name, model in (self._plan_models if self._plan else self._models).items()}
+        return {name: model.pixels for name, model in (self._plan_models if self._plan else self._models()).items()}
 
     @cached_property
     def _plan_models(self) -> dict[str, PlanModel]:
         assert self._plan is not None
-        return {name: PlanModel(name, model, self._plan) for name, model in self._models.items()}
+        return {name: PlanModel(name, model, self._plan) for name, model in self._models().items()}
 
     @cached_property
     def _from_plan(self) -> FromPlan:

@@ -32,6 +32,8 @@ from pickapart.inspection.readings import (
 )
 from pickapart.kernels.lean import entry, inner, tiny
 
+GLANCE_PX = np.int64(1)
+"""Most edges are plain and this near to their place, so a short look comes first."""
 SPARE_PX = 2
 """A probe first looks this much further than the tolerance."""
 LEAST_NEAR_SLOPE, LEAST_FAR_SLOPE, LEAST_FADED_SLOPE = 0.22, 0.35, 0.1
@@ -66,9 +68,13 @@ def measure(image: np.ndarray, gauge: Gauge, cover: np.ndarray, room: Room) -> N
     at_true_size(gauge, room)
     fit.within, fit.deviation, last = 0, 0.0, 0.0
     for number in range(len(gauge.probes)):
-        reading = room.readings[number]
-        if cover[number] != COVERED and not _is_firm(gauge, gauge.probes[number], reading, fit):
-            _judge(image, gauge, gauge.probes[number], reading, room, cover[number])
+        probe, reading = gauge.probes[number], room.readings[number]
+        if cover[number] != COVERED:
+            # A part of the wrong size has that one flaw, so its other edges are judged at its own size.
+            by_size = reading.deviation * (fit.resized <= gauge.tolerance)
+            is_firm = probe.is_mark or reading.slope > FIRM_SLOPE * abs(probe.step * fit.gain)
+            if not (_is_within(gauge, probe, reading, by_size) and is_firm):
+                _judge(image, gauge, probe, reading, room, cover[number], by_size)
         # One probe alone may have met a speck.
         here = abs(reading.deviation) if reading.state == WITHIN else 0.0
         fit.within += reading.state == WITHIN
@@ -115,7 +121,6 @@ def _is_bare(image: np.ndarray, at: complex, fit: Record, share: float) -> bool:
 @inner
 def _read(image: np.ndarray, gauge: Gauge, cover: np.ndarray, room: Room, stride: np.int64, reach: int) -> None:
     fit, slopes, steps = room.fit[0], 0.0, 0.0
-    near = min(reach, 1)
     glance = np.int64(1) if fit.texture < QUIET_SHARE * abs(fit.body - fit.ground) else LINES
     for number in range(0, len(gauge.probes), stride):
         probe, reading = gauge.probes[number], room.readings[number]
@@ -123,8 +128,7 @@ def _read(image: np.ndarray, gauge: Gauge, cover: np.ndarray, room: Room, stride
         reading.normal, reading.lever = normal, complex(dot(at - fit.shift, normal), cross(at - fit.shift, normal))
         reading.state, reading.slope = HIDDEN, 0.0
         if cover[number] != COVERED:
-            # Most edges are plain and within a pixel, which a glance finds.
-            offset, slope = find_edge(image, at, normal, FIRM_SLOPE * step, near, glance, room.profile)
+            offset, slope = find_edge(image, at, normal, FIRM_SLOPE * step, GLANCE_PX, glance, room.profile)
             if not slope:
                 offset, slope = find_edge(image, at, normal, LEAST_NEAR_SLOPE * step, reach, LINES, room.profile)
             reading.offset, reading.slope = offset, slope
@@ -132,23 +136,14 @@ def _read(image: np.ndarray, gauge: Gauge, cover: np.ndarray, room: Room, stride
     fit.gain = math.copysign(slopes / steps, fit.gain) if steps else fit.gain
 
 
-@tiny
-def _is_firm(gauge: Gauge, probe: Record, reading: Record, fit: Record) -> bool:
-    """Whether it has a plain edge that is well within the tolerance, as nearly all have. If so, it is judged."""
-    is_plain = reading.slope > FIRM_SLOPE * abs(probe.step * fit.gain) and fit.resized <= gauge.tolerance
-    is_firm = is_plain and abs(reading.offset + reading.deviation) <= gauge.tolerance
-    return is_firm and _is_within(gauge, probe, reading, reading.deviation)
-
-
 @inner
-def _judge(image: np.ndarray, gauge: Gauge, probe: Record, reading: Record, room: Room, cover: np.uint8) -> None:
-    """A part of the wrong size has that one flaw, so its other edges are judged at its own size."""
+def _judge(
+    image: np.ndarray, gauge: Gauge, probe: Record, reading: Record, room: Room, cover: np.uint8, by_size: float
+) -> None:
+    """Of a probe that has no plain edge within the tolerance."""
     fit = room.fit[0]
-    by_size = reading.deviation * (fit.resized <= gauge.tolerance)
     at, normal, step = placed(fit, probe.at), turned(fit, probe.normal), probe.step * fit.gain
-    offset, slope = reading.offset, reading.slope * _is_within(gauge, probe, reading, by_size)
-    if slope > FIRM_SLOPE * abs(step) or (slope and probe.is_mark):
-        return
+    offset, slope = reading.offset, reading.slope * (reading.state == WITHIN)
     if not probe.is_mark:
         # A weak edge in the right place may be a shadow's, or the belt's, and yields to a plainly stronger one.
         least = max(LEAST_FAR_SLOPE * abs(step), TEXTURE_SLOPES * fit.texture, STRONGER * slope)

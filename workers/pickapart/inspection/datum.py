@@ -4,7 +4,7 @@ import numpy as np
 
 from pickapart.geometry.vectors import dot, size, solve, times, unit
 from pickapart.inspection.readings import Gauge, Room
-from pickapart.kernels.lean import inner
+from pickapart.kernels.lean import inner, on_stack
 
 DATUM_SHARE = 0.5
 """In the end, only edges within this share of the tolerance place the part. So a bend is not split between its ends."""
@@ -41,10 +41,9 @@ def fit_pose(gauge: Gauge, room: Room, outlier: float, stride: np.int64) -> floa
 @inner
 def _solve(gauge: Gauge, room: Room, outlier: float, stride: np.int64, resizes: bool) -> tuple[complex, complex]:
     """The shift, and the change of size and turn, that fit the offsets; or else that would stand in for a resizing."""
-    matrix, unknowns = room.matrix, 3 + resizes
+    matrix, unknowns = on_stack(4, 5), 3 + resizes
     for row in range(4):
-        for column in range(5):
-            matrix[row, column] = (row == column) * (gauge.radius**2 if row > 1 else 1.0) / FREE_PX**2
+        matrix[row, row] = (gauge.radius**2 if row > 1 else 1.0) / FREE_PX**2
     change = 1 / size(room.fit[0].zoom) - 1
     matrix[3, 3] = resizes * EDGE_ERROR_PX**2 / (SIZE_ERROR**2 + change**2)
     matrix[3, 4] = matrix[3, 3] * change

@@ -24,6 +24,7 @@ from pickapart.inspection.readings import (
     WITHIN,
     Room,
     fit_of,
+    placed,
 )
 from pickapart.records.inspection import FlawKind
 
@@ -68,7 +69,7 @@ class Measured(NamedTuple):
 class Findings:
     def __init__(self, pattern: Pattern, room: Room, cover: np.ndarray, image: np.ndarray) -> None:
         self._pattern, self._probes, self._readings = pattern, pattern.gauge.probes, room.readings
-        self._fit = fit = fit_of(room)
+        self.fit = fit = fit_of(room)
         self._scale, within, bare_spots, resized = abs(fit.zoom), fit.within, fit.bare_spots, fit.resized
         is_hidden = cover[: len(self._probes)] == COVERED
         # The less of a part shows, the less surely its size is known.
@@ -94,6 +95,10 @@ class Findings:
         self.flaws = [flaw for flaw in self.flaws if not flaw.goes_on]
         if bare_spots:
             self._judge_patches(len(self._probes) + np.flatnonzero(room.is_bare), cover, image)
+
+    def in_frame(self, at: complex) -> complex:
+        """Where a point of the model lies."""
+        return placed.py_func(self.fit, at)  # type: ignore[attr-defined]
 
     def _is_crossed(self, run: np.ndarray) -> bool:
         counts = np.bincount(self._readings["state"][run], minlength=HIDDEN + 1).tolist()
@@ -152,7 +157,7 @@ class Findings:
 
     def _judge_patches(self, spots: np.ndarray, cover: np.ndarray, image: np.ndarray) -> None:
         """Of spots that have the ground's grey."""
-        pattern, fit = self._pattern, self._fit
+        pattern, fit = self._pattern, self.fit
         points = pattern.points[spots]
         cells = np.rint((points - points[0]).view(float).reshape(-1, 2) / pattern.spot_step).astype(int)
         columns, rows = (cells - cells.min(axis=0)).T
@@ -166,7 +171,7 @@ class Findings:
             radius = np.abs(points[labels == label] - middle).max() + pattern.spot_step
             if any(abs(flaw.at - middle) < flaw.size + flaw.length / 2 + radius for flaw in self.flaws):
                 continue
-            rays["at"] = fit.shift + fit.zoom * complex(fit.mirror * middle.real, middle.imag) + RAYS * radius / 2
+            rays["at"] = self.in_frame(middle) + RAYS * radius / 2
             reach = math.ceil(radius / 2 + pattern.gauge.tolerance + pattern.spot_step)
             find_edges(image, rays, reach, readings, np.empty(2 * (reach + FILTER_PX) + 1))
             offsets = readings["offset"][readings["slope"] > 0]

@@ -13,14 +13,7 @@ from pickapart.inspection.calipers import look_up, measure, measure_hole
 from pickapart.inspection.covers import CELL_PX, Footprint, map_cover
 from pickapart.inspection.flaws import Findings
 from pickapart.inspection.gauges import Pattern, Reference, learn_pattern
-from pickapart.inspection.readings import (
-    EMPTY,
-    JOINED,
-    WITHIN,
-    Room,
-    fit_of,
-    new_room,
-)
+from pickapart.inspection.readings import EMPTY, JOINED, WITHIN, Room, new_room
 from pickapart.records.inspection import ALL_ZONES, Flaw, Hole, Inspection, Verdict
 from pickapart.records.parts import Part
 from pickapart.records.shape import Shape
@@ -94,9 +87,8 @@ class Inspector:
         return Footprint([cells[first:end] for first, end in itertools.pairwise(ends)], cv2.boundingRect(cells))
 
     def _inspection(self, part: Part, room: Room, findings: Findings) -> Inspection:
-        pattern = self._patterns[part.model]
-        fit = fit_of(room)
-        zoom, shift, mirror, within, deviation = fit.zoom, fit.shift, fit.mirror, fit.within, fit.deviation
+        pattern, fit = self._patterns[part.model], findings.fit
+        within, deviation = fit.within, fit.deviation
         unseen = int(np.bitwise_or.reduce(pattern.zones[findings.is_unseen]))
         if within < LEAST_SHOWN_SHARE * len(room.readings) and unseen:
             return Inspection(verdict="unsure", deviation_px=0.0, deviation_mm=self._mm(0), unseen=ALL_ZONES)
@@ -107,7 +99,7 @@ class Inspector:
             unseen = ALL_ZONES
 
         def place(at: complex) -> dict[str, float]:
-            at = shift + zoom * complex(mirror * at.real, at.imag)
+            at = findings.in_frame(at)
             return {"x": round(at.real, 3), "y": round(at.imag, 3)}
 
         flaws = [

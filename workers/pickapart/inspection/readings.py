@@ -66,12 +66,11 @@ class Room(NamedTuple):
     """For each spot."""
     fit: np.ndarray
     profile: np.ndarray
-    matrix: np.ndarray
 
 
 def new_room(gauge: Gauge) -> Room:
     readings, is_bare = np.zeros(len(gauge.probes), READING), np.zeros(len(gauge.spots), bool)
-    return Room(readings, is_bare, np.zeros(1, FIT), np.empty(2 * (gauge.reach + FILTER_PX) + 1), np.empty((4, 5)))
+    return Room(readings, is_bare, np.zeros(1, FIT), np.empty(2 * (gauge.reach + FILTER_PX) + 1))
 
 
 def fit_of(room: Room) -> Any:

@@ -162,10 +162,9 @@ def _correlate(patches: np.ndarray, sighting: Record, image: np.ndarray, zoom: c
     for patch in patches:
         at = shift + zoom * patch.at
         if is_within(image, at, 0.0):
-            grey = grey_at(image, at)
-            count, own, seen = count + 1, own + patch.grey, seen + grey
-            own_squares, seen_squares = own_squares + patch.grey * patch.grey, seen_squares + grey * grey
-            products += patch.grey * grey
+            taught, grey = float(patch.grey), grey_at(image, at)
+            count, own, seen, products = count + 1, own + taught, seen + grey, products + taught * grey
+            own_squares, seen_squares = own_squares + taught * taught, seen_squares + grey * grey
     own_spread, seen_spread = own_squares - own * own / count + 1, seen_squares - seen * seen / count + 1
     correlation = (products - own * seen / count) / math.sqrt(own_spread * seen_spread)
     sighting.sign = sighting.sign or math.copysign(1.0, correlation)

@@ -32,7 +32,9 @@ def _add_runs(_: Any, source: Any, start: Any, offsets: Any, least: Any, sums: A
             run = builder.gep(first, [builder.load(cgutils.gep(builder, offsets.data, number))])
             runs.append(builder.load(builder.bitcast(run, vector.as_pointer()), align=1))
         kept = builder.bitcast(sums.data, vector.as_pointer())
-        total = functools.reduce(builder.add, runs, builder.select(values[5], builder.load(kept, align=1), vector(None)))
+        total = functools.reduce(
+            builder.add, runs, builder.select(values[5], builder.load(kept, align=1), vector(None))
+        )
         builder.store(total, kept, align=1)
         bar = builder.insert_element(vector(None), values[3], ir.IntType(32)(0))
         bar = builder.shuffle_vector(bar, bar, ir.VectorType(ir.IntType(32), LANES)(None))

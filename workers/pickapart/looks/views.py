@@ -29,7 +29,7 @@ PAD = 6
 
 EDGE = np.dtype([("at", "c8"), ("normal", "c8"), ("contrast", "f4")], align=True)
 """A point from the model's origin, in its full pixels, with the way to the brighter side."""
-PATCH = np.dtype([("at", "c8"), ("grey", "f4"), ("is_inside", "?")], align=True)
+PATCH = np.dtype([("at", "c8"), ("grey", "u1"), ("is_inside", "?")], align=True)
 MOST_LEVELS = 10
 AREA_CELLS = 48
 VIEW = np.dtype(

@@ -33,6 +33,10 @@ INSET_PX = 2.5
 LEAST_STRETCH_SAMPLES = 5
 SCALE_STEP = 1.08
 """Stretches are indexed at scales this far apart."""
+SHORT_LEVELS = 2
+"""The shortest stretches say too little of the scale for that, so these levels have every third one."""
+STARTS_A_LENGTH = 24
+"""So many stretches start within the length of one. Twice as many find no more parts, among 14 models or 1,000."""
 LEAST_CHANGE = 0.06 / UNIT_RAD
 """Neighbouring stretches that are more alike than this share one entry."""
 
@@ -130,10 +134,11 @@ def _stretches(
     shortest = LEAST_STRETCH_SAMPLES * spacing * max(curves["count"][0] / (2 * SAMPLES), 1)
     lowest = max(math.ceil(math.log(shortest * least / SHORTEST_PX, GROWTH)), 0)
     highest = max(math.floor(math.log(0.5 * curves["count"][0] * spacing / SHORTEST_PX, GROWTH)), lowest)
+    few = scales[1::3] if steps > 1 else scales
     plan = [
-        (level, length, max(length / 48, 1.0))
+        (level, length, max(length / STARTS_A_LENGTH, 1.0))
         for level in range(lowest, highest + 1)
-        for length in length_of(level) / (scales[1::3] if level == lowest < highest and steps > 1 else scales)
+        for length in length_of(level) / (few if level < min(lowest + SHORT_LEVELS, highest) else scales)
     ]
     stretches = lay_stretches(curves, np.array(plan))
     sector = np.angle(points[stretches["middle"]]) % (2 * np.pi) <= 2 * np.pi / max(symmetry, 1) + 0.1

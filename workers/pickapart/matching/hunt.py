@@ -94,16 +94,14 @@ class Hunt:
     def _are_look_alikes(self, sightings: np.ndarray) -> np.ndarray:
         """Among silhouettes, an outline that fits exactly and yet was not chosen lacks a piece of the model."""
         poses, faces = self.search.poses, self._library.face_of_view[sightings["of"]]
-        is_exact = (poses["roughness"] < SNUG_PX) & (poses["coverage"] > NEAR_MISS_COVERAGE)
-        poses = poses.compress(is_exact & (poses["state"] == OPEN))
+        poses = poses.compress(_are_near_misses(poses) & (poses["roughness"] < SNUG_PX))
         is_there = np.abs(sightings["shift"][:, None] - poses["shift"]) < SAME_POSE_PX
         return (is_there & (faces[:, None] == poses["face"])).any(axis=1)
 
     def _near_misses(self) -> np.ndarray:
-        """Poses that were not chosen, though much of their outline shows and no other pose has taken it."""
+        """Those whose edges no other pose has taken."""
         poses = self.search.poses
-        is_near_miss = (poses["state"] == OPEN) & (poses["coverage"] > NEAR_MISS_COVERAGE) & (poses["beaten_by"] < 0)
-        if len(misses := self._as_sightings(np.flatnonzero(is_near_miss))):
+        if len(misses := self._as_sightings(np.flatnonzero(_are_near_misses(poses) & (poses["beaten_by"] < 0)))):
             self.lookout.measure(misses)
             misses["pose"], misses["chance"] = -1, 0
         return misses
@@ -174,3 +172,8 @@ class Hunt:
             self.lookout.seeker.measure(moved)
             finds["sign"][is_moved] = moved["sign"]
             self._polish(finds, is_moved)
+
+
+def _are_near_misses(poses: np.ndarray) -> np.ndarray:
+    """Which were not chosen, though much of their outline shows."""
+    return (poses["state"] == OPEN) & (poses["coverage"] > NEAR_MISS_COVERAGE)

@@ -24,7 +24,7 @@ SAME_PLACE = 0.04
 NODE = np.dtype([("first", "i4"), ("end", "i4"), ("term", "i4"), ("cut", "f4"), ("child", "i4")], align=True)
 """Entries `first` to `end`. Those whose `term` is under `cut` are in node `child` (0 in a leaf), the rest next."""
 ENTRY = np.dtype([*[(name, "i2") for name in ("x", "y", "axis_x", "axis_y")], ("middle", "u2"), ("face", "u2")])
-"""A stretch in few bytes, since a thousand models have five million. `middle` counts from its face's first sample."""
+"""A stretch in few bytes, since a thousand models have millions. `middle` counts from its face's first sample."""
 STEPS = 32_000
 """Of an entry's centre and axis, in its face's radius."""
 HIT = np.dtype(

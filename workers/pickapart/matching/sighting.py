@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pickapart.config.matching import MatchSettings
-from pickapart.images.levels import as_bytes
+from pickapart.images.levels import as_plain_bytes
 from pickapart.looks.fitting import SIGHTING
 from pickapart.looks.judge import judge
 from pickapart.looks.overlaps import best_of, lie_on
@@ -66,9 +66,7 @@ class Lookout:
 
     @cached_property
     def seeker(self) -> Seeker:
-        grey = self._library.palette.grey(self.frame)
-        # Hot pixels and dead lines are too small to sway a look, unless they would set the levels.
-        grey = grey if grey.dtype == np.uint8 else as_bytes(grey)[0]
+        grey = as_plain_bytes(self._library.palette.grey(self.frame))
         return Seeker(self._library.views, grey, self._settings.reversed_contrast)
 
     def seek(self, numbers: np.ndarray, points: np.ndarray, spacing_px: float) -> np.ndarray:

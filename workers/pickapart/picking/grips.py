@@ -65,7 +65,10 @@ def grip_of(shape: Shape, tool: Tool = NO_TOOL) -> Grip:
 
 
 def hold_of(shape: Shape, tool: Tool) -> Hold:
-    grid = _map(shape)
+    return _hold(shape, _map(shape), tool)
+
+
+def _hold(shape: Shape, grid: _Map, tool: Tool) -> Hold:
     grip = _grip(shape, grid, tool)
     if tool.fingers:
         rows, columns = (grid.distances < 0).nonzero()
@@ -75,11 +78,13 @@ def hold_of(shape: Shape, tool: Tool) -> Hold:
     return Hold(tool, grip, None if tool.cup is None else 2 * grip.radius_px >= tool.cup)
 
 
-def catalogue_of(shapes: Sequence[Shape], grips: Sequence[Grip]) -> Catalogue:
-    models, samples, distances = np.zeros(len(shapes), MODEL), [], []
+def teach_holds(shapes: Sequence[Shape], tools: Sequence[Tool]) -> tuple[list[Hold], Catalogue]:
+    models, holds, samples, distances = np.zeros(len(shapes), MODEL), [], [], []
     sample = cell = 0
-    for index, (shape, (x, y, _)) in enumerate(zip(shapes, grips, strict=True)):
+    for index, (shape, tool) in enumerate(zip(shapes, tools, strict=True)):
         grid = _map(shape)
+        holds.append(_hold(shape, grid, tool))
+        x, y, _ = holds[-1].grip
         if shape.marks and len(shape.rings) > 1:  # its holes may be print, or windows with something behind them
             grid = _map(shape := replace(shape, rings=shape.rings[:1]))
         samples.append(np.vstack([_samples(ring, is_hole=nth > 0) for nth, ring in enumerate(shape.rings)]))
@@ -99,7 +104,7 @@ def catalogue_of(shapes: Sequence[Shape], grips: Sequence[Grip]) -> Catalogue:
             shape.play_px,
         )
         sample, cell = end, cell + grid.distances.size
-    return Catalogue(models, np.vstack(samples).astype(np.float32), np.concatenate(distances))
+    return holds, Catalogue(models, np.vstack(samples).astype(np.float32), np.concatenate(distances))
 
 
 def _map(shape: Shape) -> _Map:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from pickapart.config.grips import Tool
 from pickapart.picking.fingers import Surroundings, closing_deg
-from pickapart.picking.grips import NO_TOOL, catalogue_of, hold_of
+from pickapart.picking.grips import NO_TOOL, teach_holds
 from pickapart.picking.lookups import PLACED, Evidence
 from pickapart.picking.survey import IS_ABOVE, TOUCHES, survey
 from pickapart.records.outlines import CELL, Outlines
@@ -37,8 +37,9 @@ class Picker:
         pictures: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         self._indices = {name: index for index, name in enumerate(shapes)}
-        self._holds = {name: hold_of(shape, (tools or {}).get(name, NO_TOOL)) for name, shape in shapes.items()}
-        self._catalogue = catalogue_of(list(shapes.values()), [hold.grip for hold in self._holds.values()])
+        own_tools = [(tools or {}).get(name, NO_TOOL) for name in shapes]
+        holds, self._catalogue = teach_holds(list(shapes.values()), own_tools)
+        self._holds = dict(zip(shapes, holds, strict=True))
         self._shapes, self._border = shapes, border
         self._pictures, self._own_marks = pictures or {}, dict[str, float]()
 

@@ -96,7 +96,7 @@ def _mark_peaks(
 ) -> int:
     """Count the edge points two or more from the border. `marks` gets 1 for a column's peak, and 2 for a row's.
 
-    `squares` holds the squared gradients of three rows at a time. No loop has a branch, so each takes many pixels at once.
+    `squares` holds the squared gradients of three rows. No loop has a branch, so each takes many pixels at once.
     """
     rows, columns = smooth.shape
     count = 0
