@@ -21,6 +21,13 @@ def test_a_folder_with_no_picture_says_what_it_holds(tmp_path):
     assert status == 2 and "2 files passed over (.heic ×2)" in output
 
 
+def test_a_link_to_a_folder_is_not_passed_over_in_silence(tmp_path):
+    (tmp_path / "samples/own").mkdir(parents=True), (tmp_path / "share").mkdir()
+    (tmp_path / "samples/away").symlink_to(tmp_path / "share"), (tmp_path / "samples/latest").symlink_to("own")
+    _, output = run("fibers", tmp_path / "samples")
+    assert "away is passed over" in output and "latest" not in output
+
+
 @pytest.mark.parametrize(("name", "advice"), [("gone.tif", "use its download"), ("download.tif", "--store")])
 def test_again_says_what_it_lacks(tmp_path, name, advice):
     (tmp_path / "download.tif").touch()

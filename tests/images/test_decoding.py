@@ -1,7 +1,9 @@
 import io
 import struct
+import subprocess
 import zlib
 
+import cv2
 import imagecodecs
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from pickapart.images.decoding import decode_pages
 from pickapart.images.files import read_pictures
 from pickapart.images.grey import as_grey
 from pickapart.records.errors import FrameError
+from support.programs import need
 
 CLEAN = np.add.outer(np.arange(48) * 2, np.arange(80) * 2).astype(np.uint8)
 CLEAN[5:20, 10:30] = 255
@@ -182,6 +185,56 @@ def test_every_page_is_read_and_a_thumbnail_is_no_page():
         file.write(CLEAN[::8, ::8], subfiletype=1)
         file.write(CLEAN.T)
     assert [page.shape for page in decode_pages(out.getvalue(), "x")] == [(48, 80), (80, 48)]
+
+
+def field(seed):
+    """Specks and noise, under the light and over the data bar that all fields share."""
+    chance = np.random.default_rng(seed)
+    pixels = cv2.GaussianBlur(chance.normal(0, 40, (192, 256)), (0, 0), 2) + np.linspace(60, 160, 256)
+    pixels[170:] = 255 * (np.arange(256) % 32 < 9)
+    return chance.normal(pixels, 3).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("resampling", [cv2.INTER_AREA, cv2.INTER_CUBIC])
+@pytest.mark.parametrize("seed", range(3))
+def test_an_unmarked_smaller_copy_is_no_page_and_a_smaller_field_is_one(resampling, seed):
+    half, thumbnail, other = (
+        cv2.resize(field(each), size, interpolation=resampling)
+        for each, size in ((seed, (128, 96)), (seed, (80, 60)), (seed + 1, (128, 96)))
+    )
+    pages = decode_pages(tiff(field(seed), half, np.dstack([thumbnail] * 3), other), "x")
+    np.testing.assert_equal(list(pages), [field(seed), other])
+
+
+def test_the_picture_beneath_a_thumbnail_is_read_in_its_place():
+    out = io.BytesIO()
+    with tifffile.TiffWriter(out) as file:
+        file.write(CLEAN[::8, ::8], subfiletype=1, subifds=1)
+        file.write(CLEAN)
+    np.testing.assert_array_equal(decoded(out.getvalue()), CLEAN)
+
+
+@pytest.mark.parametrize("truncate", [False, True])
+@pytest.mark.parametrize("channels", [2, 3])
+def test_the_channels_of_an_imagej_composite_are_one_frame_in_colour(channels, truncate):
+    stack = np.array([FRAMES, FRAMES[::-1]], np.uint16)
+    stack[:, channels:] = 0
+    metadata = {"axes": "TCYX", "mode": "composite"}
+    tifffile.imwrite(out := io.BytesIO(), stack[:, :channels], imagej=True, truncate=truncate, metadata=metadata)
+    np.testing.assert_array_equal(list(decode_pages(out.getvalue(), "x", colour=True)), np.moveaxis(stack, 1, -1))
+
+
+def test_a_video_s_frame_that_ffmpeg_saved_as_tiff_is_read(tmp_path):
+    Image.fromarray(RGB).save(tmp_path / "a.png")
+    subprocess.run([need("ffmpeg"), "-i", "a.png", "-pix_fmt", "yuv420p", "a.tif"], cwd=tmp_path, check=True)
+    assert np.abs(decoded((tmp_path / "a.tif").read_bytes()).astype(int) - CLEAN).max() <= 2
+
+
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r", b"\n"])
+def test_a_pgm_header_may_have_any_line_ends(line_end):
+    pixels = np.maximum(DEEP, 0x0A00)  # whose first byte is a line feed
+    data = line_end.join([b"P5", b"80 48", b"4095", pixels.astype(">u2").tobytes()])
+    np.testing.assert_array_equal(list(decode_pages(data * 2, "x")), [pixels] * 2)
 
 
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP", "TIFF", "GIF", "JPEG2000", "PPM"])

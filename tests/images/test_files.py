@@ -20,6 +20,12 @@ def test_overlays_hidden_files_and_thumbnail_folders_are_not_listed(tmp_path):
     assert list_pictures(tmp_path) == [tmp_path / "b.TIF", tmp_path / "s/a.png"]
 
 
+def test_the_extensions_of_windows_and_of_microscopes_are_listed(tmp_path):
+    for path in (paths := [tmp_path / name for name in ("a.btf", "a.jfif", "a.stk")]):
+        path.touch()
+    assert list_pictures(tmp_path) == paths
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_a_name_that_is_not_utf8_can_be_stored(tmp_path):
     path = tmp_path / os.fsdecode(b"5\xb5m.png")

@@ -6,6 +6,7 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from pickapart.images.files import read_pictures
 from pickapart.images.saved import encode_picture
@@ -132,6 +133,29 @@ def test_figures_for_printing_are_no_scale(tmp_path):
     tifffile.imwrite(tmp_path / "plain.tif", PIXELS, resolution=(5e4, 5e4), resolutionunit="CENTIMETER")
     for path in (tmp_path / "plain.tif", imagej(tmp_path, 1 / 33, "cm"), ome(tmp_path, 25400 / 72)):
         assert frame_of(path).pixel_size_um is None
+
+
+@pytest.mark.parametrize("dpi", [72, 300])
+def test_an_editor_s_dots_an_inch_under_imagej_s_description_are_no_scale(tmp_path, dpi):
+    with Image.open(imagej(tmp_path, 0.2)) as image:
+        image.save(tmp_path / "edited.tif", description=image.tag_v2[270], dpi=(dpi, dpi))
+    frame = frame_of(tmp_path / "edited.tif")
+    assert frame.pixel_size_um is None and "ImageJ" in frame.notes[0]
+    assert frame_of(imagej(tmp_path, 1 / dpi)).pixel_size_um == pytest.approx(1 / dpi)
+
+
+def test_imagej_s_angstroms_are_read(tmp_path):
+    assert frame_of(imagej(tmp_path, 2, "\\u00C5")).pixel_size_um == pytest.approx(2e-4)
+
+
+@pytest.mark.parametrize("errors", ["replace", "ignore"])
+def test_a_sidecar_that_lost_its_micro_sign_is_not_in_metres(tmp_path, errors):
+    assert frame_of(beside(tmp_path, "field.txt", jeol_text(0.05).encode("ascii", errors))).pixel_size_um == 0.05
+
+
+def test_a_cropped_zeiss_picture_gets_no_scale_though_its_tag_names_no_columns(tmp_path):
+    frame = frame_of(tagged(tmp_path, 34118, zeiss_text(0.2).split(b"AP_")[0], PIXELS[:40, :50]))
+    assert frame.pixel_size_um is None and "cropped" in frame.notes[0]
 
 
 def test_an_unrelated_text_file_is_no_sidecar(tmp_path):

@@ -54,10 +54,11 @@ def find_files(paths: list[Path], leave_out: Path | None = None) -> list[Path]:
     """The files named and the pictures in the folders named, each once. `leave_out` is passed over in a folder."""
     files: dict[Path, Path] = {}
     passed_over: Counter[str] = Counter()
+    links: list[Path] = []
     for path in paths:
         if not path.exists():
             raise UsageError(f"there is no file or folder {path}")
-        found = list_pictures(path, passed_over) if path.is_dir() else [path]
+        found = list_pictures(path, passed_over, links) if path.is_dir() else [path]
         if leave_out and path.resolve() in leave_out.resolve().parents:
             inner = path / leave_out.resolve().relative_to(path.resolve())
             found = [file for file in found if not file.is_relative_to(inner)]
@@ -65,6 +66,9 @@ def find_files(paths: list[Path], leave_out: Path | None = None) -> list[Path]:
             files.setdefault(file.resolve(), file)
     if passed_over:
         print(plain(f"{passed_over_words(passed_over)}: only pictures are read."), file=sys.stderr)
+    for link in links:
+        if not any(link.resolve().is_relative_to(path.resolve()) for path in (*paths, *filter(None, [leave_out]))):
+            print(plain(f"{link} is passed over, as a link to a folder: name it to have it read."), file=sys.stderr)
     if not files:
         raise UsageError(f"there is no picture in {', '.join(map(str, paths))}")
     return list(files.values())

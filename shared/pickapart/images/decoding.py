@@ -11,12 +11,11 @@ import numpy as np
 from pickapart.images.formats import TIFF_SIGNATURES, Format, format_of
 from pickapart.images.grey import as_pixels, check_size
 from pickapart.images.netpbm import netpbm_pixels
-from pickapart.images.tiffs import stated_planes, tiff_frames
+from pickapart.images.tiffs import tiff_frames
 from pickapart.records.errors import FrameError
 
 if TYPE_CHECKING:
     from PIL.ImageFile import ImageFile
-    from tifffile import TiffFile, TiffPage
 
 ORIENTATION_TAG = 274
 # EXIF orientation: (mirror left to right first, then quarter turns counter-clockwise)
@@ -49,12 +48,6 @@ def decode_pages(data: bytes, name: str, tints: bool = False, colour: bool = Fal
         raise FrameError(f"{name}: {error}") from error
     except Exception as error:  # each codec has errors of its own for a damaged file
         raise FrameError(f"{name}: the file is damaged or incomplete ({error})") from error
-
-
-def picture_pages(tiff: "TiffFile") -> list["TiffPage"]:
-    """The pages that are frames: not thumbnails or masks."""
-    pages = [page.aspage() for page in tiff.pages]
-    return [page for page in pages if not (page.is_reduced or page.is_mask)] or pages[:1]
 
 
 def open_header(data: bytes) -> "ImageFile":
@@ -109,13 +102,10 @@ def _tiff_pages(data: bytes, tints: bool, colour: bool) -> Iterator[np.ndarray]:
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-        pages = picture_pages(tiff)
-        if not pages:
-            raise FrameError("the file is incomplete: it has no page")
-        planes = stated_planes(tiff)
-        for page in pages:
-            for pixels in tiff_frames(page, planes, data, tints, colour):
-                yield _upright(pixels, page.tags.valueof(ORIENTATION_TAG))
+        frames = 0
+        for page, pixels in tiff_frames(tiff, data, tints, colour):
+            yield _upright(pixels, page.tags.valueof(ORIENTATION_TAG))
+            frames += 1
         (next_page,) = struct.unpack_from(tiff.tiff.offsetformat, data, tiff.pages.next_page_offset or 0)
         if next_page >= len(data):
-            raise FrameError(f"the file is incomplete: it ends after page {max(len(pages), planes)}")
+            raise FrameError(f"the file is incomplete: it ends after page {frames}")

@@ -49,16 +49,19 @@ def is_searched(folder: Path) -> bool:
     return not (is_ours or folder.name.startswith(".") or folder.name in _SYSTEM_FOLDERS)
 
 
-def list_pictures(folder: Path, passed_over: Counter[str] | None = None) -> list[Path]:
+def list_pictures(folder: Path, passed_over: Counter[str] | None = None, links: list[Path] | None = None) -> list[Path]:
     """The pictures in a folder and its sub-folders, in name order.
 
     A folder that cannot be read is listed itself, so that it fails as a picture would and is not missed silently.
-    Files that are neither pictures nor their sidecars are counted into `passed_over`, by extension.
+    Files that are neither pictures nor their sidecars are counted into `passed_over`, by extension. Links to
+    folders are not followed, and are added to `links`.
     """
     found: list[Path] = []
     errors: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=errors.append):
         folders[:] = [name for name in folders if is_searched(Path(parent, name))]
+        if links is not None:
+            links += filter(Path.is_symlink, (Path(parent, name) for name in folders))
         pictures = list(filter(is_picture_name, names))
         found += [Path(parent, name) for name in pictures]
         if passed_over is not None and len(pictures) < len(names):

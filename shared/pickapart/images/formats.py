@@ -7,11 +7,11 @@ from typing import Literal
 
 Format = Literal["PNG", "JPEG", "TIFF", "BMP", "PGM", "WebP", "GIF", "JPEG 2000", "Gatan", "MRC"]
 
-STACK_SUFFIXES = (".tif", ".tiff", ".gif", ".mrc", ".mrcs")
+STACK_SUFFIXES = (".tif", ".tiff", ".btf", ".tf8", ".gif", ".mrc", ".mrcs")
 """Of the formats to which a program can add a page and leave a valid file."""
 SUFFIXES = (
     *STACK_SUFFIXES,
-    *(".png", ".apng", ".jpg", ".jpeg", ".bmp", ".webp", ".dm3", ".dm4"),
+    *(".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".webp", ".stk", ".dm3", ".dm4"),
     *(".pbm", ".pgm", ".pnm", ".ppm", ".jp2", ".j2c", ".j2k", ".jpf", ".jpx"),
 )
 OVERLAY_SUFFIX = ".overlay.png"

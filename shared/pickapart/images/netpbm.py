@@ -22,6 +22,9 @@ def netpbm_pixels(data: bytes, header: "ImageFile") -> tuple[np.ndarray, bytes]:
     if fields[0] in (b"P2", b"P3"):
         levels, rest = np.fromstring(re.sub(rb"#[^\r\n]*", b"", data[start:]), kind.name, sep=" ")[:count], b""
     else:
+        end = start + 1 + count * kind.itemsize
+        if data[start - 1 : start + 1] == b"\r\n" and (end == len(data) or data[end : end + 1] == b"P"):
+            start += 1  # the header has Windows's line ends, where the format allows one character
         levels = np.frombuffer(data, kind, min(count, (len(data) - start) // kind.itemsize), start)
         rest = data[start + levels.nbytes :].lstrip()
     if len(levels) < count:

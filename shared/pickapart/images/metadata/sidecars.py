@@ -39,7 +39,7 @@ def _contents(picture: Path) -> Iterator[bytes]:
 def text_claim(data: bytes, place: str) -> Claim | None:
     """The content tells the maker. Hitachi and Tescan put the same text in TIFF tags."""
     # All that is needed is ASCII but for the µ of µm, so the file's encoding does not matter, even UTF-16.
-    text = re.sub(r"[\x03\x80-\xff]+m", "um", data.replace(b"\0", b"").decode("latin-1"))
+    text = re.sub(r"[?\x03\x80-\xff]+m", "um", data.replace(b"\0", b"").decode("latin-1"))
     if re.search(r"\$(CM|SM)_", text):
         return _jeol(text, f"JEOL {place}")
     if "[SemImageFile]" in text or "InstructName" in text:
@@ -60,9 +60,9 @@ def _size(text: str) -> tuple[float | None, float | None]:
 
 
 def _length(text: str) -> float | None:
-    """The first of lengths such as "64.00um 48.00um"."""
+    """The first of lengths such as "64.00um 48.00um". No field is metres wide: a bare m has lost its µ."""
     match = re.match(r"([\d.,]+)\s*([a-z]+)", text)
-    return number(match[1], micrometres_per(match[2])) if match else None
+    return number(match[1], micrometres_per("um" if match[2] == "m" else match[2])) if match else None
 
 
 def _jeol(text: str, source: str) -> Claim:

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
-from pickapart.images.decoding import TIFF_SIGNATURES, picture_pages
+from pickapart.images.formats import TIFF_SIGNATURES
 from pickapart.images.metadata.claims import AGREEMENT, Claim, number, ratio, stage_at
 from pickapart.images.metadata.sidecars import MAX_BYTES, text_claim
 from pickapart.images.saved import saved_claim
+from pickapart.images.tiffs import picture_pages
 from pickapart.images.units import micrometres_per
 from pickapart.records.errors import FrameError
 
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 
 ZEISS_TAG, FEI_TAG, OLD_FEI_TAG, HITACHI_TAG, TESCAN_TAG = 34118, 34682, 34680, 40092, 50431
 ZEISS_NOMINAL_COLUMNS = 1024  # the header's pixel size is for this width, whatever the picture's
+ZEISS_WIDE_COLUMNS = 3072  # its store has a multiple of this, or a power of two
 SCREEN_PIXELS_UM = (25400 / 72, 25400 / 96)  # what converters make of a screen's dots per inch
+PRINTING_DPI = (72, 96, 150, 200, 300, 600, 1200)
+INCH = 2  # as a ResolutionUnit
 
 
 def embedded_claims(data: bytes) -> list[list[Claim]]:
@@ -33,7 +37,7 @@ def embedded_claims(data: bytes) -> list[list[Claim]]:
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-        pages = picture_pages(tiff)
+        pages = picture_pages(tiff, data)
         own = [[claim for reader in _READERS if (claim := _guarded(reader, page, data))] for page in pages]
         ome = _ome(pages[0].description, len(tiff.pages)) if pages[0].is_ome else {}
         return [
@@ -62,8 +66,10 @@ def _zeiss(page: "TiffPage", _: bytes) -> Claim | None:
     stored = re.match(r"\d+", str(fields.get("dp_image_store", ("", ""))[1]))
     columns = number(stored[0]) if stored else None
     header = number(fields[""][3], 1e6 * ZEISS_NOMINAL_COLUMNS) if len(fields[""]) > 3 else None
-    size = ratio(length("ap_width") or header, columns or page.imagewidth)
     stated = length("ap_image_pixel_size")
+    if not (columns or stated or page.imagewidth % ZEISS_WIDE_COLUMNS == 0):
+        columns = 1 << (page.imagewidth - 1).bit_length()
+    size = ratio(length("ap_width") or header, columns or page.imagewidth)
     if not columns and size and stated and not math.isclose(size, stated, rel_tol=AGREEMENT):
         columns = round(page.imagewidth * size / stated)
     x, y = (fields.get(f"ap_stage_at_{axis}", ()) for axis in "xy")
@@ -115,11 +121,14 @@ def _text_tag(page: "TiffPage", data: bytes) -> Claim | None:
 
 def _imagej(page: "TiffPage", _: bytes) -> Claim | None:
     unit = re.search(r"^unit=(.*)$", page.imagej_description or "", re.MULTILINE)
-    factor = unit and micrometres_per(re.sub(r"\\u(00B5|03BC)", "u", unit[1], flags=re.IGNORECASE))
+    factor = unit and micrometres_per(re.sub(r"\\u([\dA-Fa-f]{4})", lambda code: chr(int(code[1], 16)), unit[1]))
     # Inches and centimetres are the printing figure, which ImageJ copies from any TIFF that it opens.
     if not factor or factor > 1000:
         return None
     width, height = (page.tags.valueof(name, (0, 0)) for name in ("XResolution", "YResolution"))
+    # A picture editor keeps ImageJ's description, and writes its own dots an inch over the scale.
+    if page.tags.valueof("ResolutionUnit") == INCH and round(ratio(*width) or 0, 1) in PRINTING_DPI:
+        return Claim("ImageJ scale")
     return Claim("ImageJ scale", ratio(factor * width[1], width[0]), ratio(factor * height[1], height[0]))
 
 
