@@ -1,6 +1,7 @@
 """A frame with what was found drawn on it, each object in a colour of its own."""
 
 import colorsys
+import threading
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,21 +36,26 @@ DOUBTFUL = 0.9  # among so many, only a part with less confidence keeps its labe
 PEN_SPANS = 30  # an outline is no thicker than a part's size over this
 DOT_SPACING = 5  # pen widths between the dots of a candidate
 
+_last = threading.local()
+"""Each thread's last canvas. Fresh memory for a large one costs as much as drawing on it."""
+
 
 def object_colour(index: int) -> Colour:
     red, green, blue = (round(255 * value) for value in colorsys.hsv_to_rgb((0.3 + index * GOLDEN_TURN) % 1, 0.8, 1))
     return red, green, blue
 
 
-def canvas_of(pixels: np.ndarray) -> np.ndarray:
-    """Grey or RGB pixels as 8-bit RGB, to draw on."""
+def canvas_of(pixels: np.ndarray, spare: np.ndarray | None = None) -> np.ndarray:
+    """Grey or RGB pixels as 8-bit RGB, to draw on. It may be made in `spare`, an earlier canvas."""
     shown = for_screen(pixels)
-    return shown.copy() if shown.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB)
+    return shown.copy() if shown.ndim == 3 else cv2.cvtColor(shown, cv2.COLOR_GRAY2RGB, spare)
 
 
-def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape] | None = None) -> np.ndarray:
+def draw_overlay(
+    pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape] | None = None, spare: np.ndarray | None = None
+) -> np.ndarray:
     """An RGB uint8 picture of the frame's size. Fibers are numbered from 1; parts need their `shapes`."""
-    canvas = canvas_of(pixels)
+    canvas = canvas_of(pixels, spare)
     pen = max(1, round(max(pixels.shape) / 900))
     _tint_what_was_left_out(canvas, result)
     labels: list[Label] = [(result.why_no_count, (0, 0), UNKNOWN_COLOUR)] if result.no_count else []
@@ -73,7 +79,8 @@ def draw_overlay(pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape]
 
 
 def save_overlay(path: Path, pixels: np.ndarray, result: Result, shapes: Mapping[str, Shape] | None = None) -> None:
-    save_picture(path, draw_overlay(pixels, result, shapes))
+    _last.canvas = draw_overlay(pixels, result, shapes, getattr(_last, "canvas", None))
+    save_picture(path, _last.canvas)
 
 
 def save_picture(path: Path, canvas: np.ndarray) -> None:
