@@ -56,12 +56,7 @@ def test_a_config_s_feed_gives_python_and_the_command_the_same_files(finder):
     assert subprocess.run([PICKAPART, *line.split()], capture_output=True).returncode == 1
     found = Finder.from_config("line.toml").find_all("in", track=True)
     found.save(coco="b.json", jsonl="b.jsonl")
-    # Two processes may link a kernel differently, and so differ in the last digits, and in how a pixel rounds.
-    first, second = (json.loads(Path(name).read_bytes()) for name in ("a.json", "b.json"))
-    for one, other in zip(first.pop("annotations"), second.pop("annotations"), strict=True):
-        assert one.keys() == other.keys() and one["category_id"] == other["category_id"]
-        assert [*one["bbox"], one["area"]] == pytest.approx([*other["bbox"], other["area"]], abs=2)
-    assert first == second
+    assert Path("a.json").read_bytes() == Path("b.json").read_bytes()
     assert [json.loads(line)["status"] for line in Path("b.jsonl").read_text().splitlines()] == ["ok", "failed"]
     rows = list(csv.DictReader(io.StringIO(Path("a.csv").read_text("utf-8-sig"))))
     assert [list(row) for row in rows] == [list(row) for row in found.rows()]
@@ -69,7 +64,7 @@ def test_a_config_s_feed_gives_python_and_the_command_the_same_files(finder):
     shown, saved = (
         np.array(Image.open(each)) for each in (io.BytesIO(found[0]._repr_png_()), "seen/a.png.overlay.png")
     )
-    assert (cv2.absdiff(shown, saved) > 64).mean() < 0.001
+    np.testing.assert_array_equal(shown, saved)
     changed = Finder.from_config("line.toml", "belt", matching={"min_coverage": 0.6}, inspection=None).settings
     assert (changed.matching.face_up_only, changed.matching.min_coverage, changed.inspection.is_on) == (
         True,
