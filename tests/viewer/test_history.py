@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pickapart.config.feed import Feed
 from pickapart.recording.blocks import pack_oldest
 from pickapart.recording.browsing import browse
 from pickapart.recording.schema import open_for_writing
 from pickapart.recording.store import Store
 from pickapart.records.result import Result
+from pickapart.viewer.history import SourceFolder
 from support.viewing import Line, fiber, noise
 
 
@@ -45,6 +47,14 @@ def test_finds_are_never_drawn_over_another_picture_than_their_own(tmp_path, cha
         view = line.json("/before?feed=lab")
         assert change in view["why_no_picture"] and (view["preview"], view["width"]) == (None, 320)
         assert line.get(f"/frames/{view['id']}/original").status == 404
+
+
+def test_a_stored_file_of_a_feed_with_a_profile_is_shown_and_offered_in_colour(tmp_path):
+    with Line(tmp_path) as line:
+        line.record_file("a.png", pixels := noise(shape=(24, 32, 3)), fibers=[])
+        feed = Feed(source=str(line.inbox), analysis="fibers", profile=tmp_path / "blue.profile")
+        shown = SourceFolder(feed, line.config.folder_of("lab")).newest()
+    np.testing.assert_array_equal(shown.pixels, pixels[..., ::-1])
 
 
 def test_a_file_outside_the_feeds_folder_is_not_shown(tmp_path):

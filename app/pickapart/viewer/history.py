@@ -61,8 +61,9 @@ class SourceFolder:
             return Shown(result, None, "The file is no longer in the folder, so only what was found is shown.")
         try:
             if hashlib.sha256(data).hexdigest() == result.sha256 or self._has_only_grown(path, key or ""):
-                is_fibers = self._feed.analysis == "fibers"  # parts may have been told apart by colour
-                pages = read_pictures(path, self._feed.pixel_size_um, tints=is_fibers, colour=not is_fibers)
+                is_fibers = self._feed.analysis == "fibers"
+                colour = not is_fibers or self._feed.profile is not None  # models and profiles may go by it
+                pages = read_pictures(path, self._feed.pixel_size_um, is_fibers, colour)
                 if picture := next(itertools.islice(pages, result.page, None), None):
                     return Shown(result, picture.pixels)
         except (FrameError, OSError) as error:
