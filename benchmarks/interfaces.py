@@ -2,7 +2,7 @@
 
 python benchmarks/interfaces.py [ROW ...] [--inputs DIR]
 
-A cell is the time from a process's start to its end, and the peak memory of its largest process. For Python it is
+A cell is the time from a process's start to its end, and the peak memory of its largest process. For `-python` it is
 the median time of one call instead. Inputs are written by another process, so that they weigh on no figure.
 """
 
@@ -22,26 +22,33 @@ times = []
 for path in sorted(pathlib.Path("frames").iterdir()):
     image = cv2.imread(path, cv2.IMREAD_GRAYSCALE)
     start = time.perf_counter()
-    find(image)
+    finder.find(image)
     times.append(time.perf_counter() - start)
 print(statistics.median(times))
 """
-FIND_PARTS = "from pickapart.matching import PartFinder; find = PartFinder.from_folder('models').find"
-FIND_FIBERS = "from pickapart.fibers import find_fibers as find"
+PARTS_FINDER = "from pickapart.api import Finder; finder = Finder('parts', models='models')"
+FIBERS_FINDER = "from pickapart.api import Finder; finder = Finder('fibers')"
+SAVE = "; finder.find_all('frames').save({}='out/all.json')"
 PARTS = "parts frames --models models --jsonl out/all.jsonl"
 SERVICE = "run service.toml --once"
 
-# name: the input, and Python that defines `find` or the command's arguments
+# name: the input, and Python that defines `finder` and may use it, or the command's arguments
 ROWS = {
-    "parts-python": ("parts", FIND_PARTS),
+    "parts-python": ("parts", PARTS_FINDER),
     "parts-command": ("parts", PARTS),
+    "parts-script": ("parts", PARTS_FINDER + SAVE.format("jsonl")),
+    "parts-coco-command": ("parts", "parts frames --models models --coco out/all.json"),
+    "parts-coco-script": ("parts", PARTS_FINDER + SAVE.format("coco")),
     "parts-overlays": ("parts", f"{PARTS} --overlays out"),
     "parts-service": ("parts", SERVICE),
-    "front-lit-python": ("front-lit", FIND_PARTS),
+    "front-lit-python": ("front-lit", PARTS_FINDER),
     "front-lit-command": ("front-lit", PARTS),
     "front-lit-service": ("front-lit", SERVICE),
-    "fibers-python": ("fibers", FIND_FIBERS),
+    "fibers-python": ("fibers", FIBERS_FINDER),
     "fibers-command": ("fibers", "fibers frames --jsonl out/all.jsonl"),
+    "fibers-script": ("fibers", FIBERS_FINDER + SAVE.format("jsonl")),
+    "fibers-coco-command": ("fibers", "fibers frames --coco out/all.json"),
+    "fibers-coco-script": ("fibers", FIBERS_FINDER + SAVE.format("coco")),
     "fibers-report": ("fibers", "fibers frames --pixel-size 0.1um --report out/report.html"),
     "fibers-service": ("fibers", SERVICE),
     "one-parts-image": ("parts", "parts frames/00.bmp --models models"),
@@ -67,9 +74,11 @@ def cell(folder: Path, work: str) -> str:
     for leftover in ("out", "pickapart-data") if work == SERVICE else ("out",):
         shutil.rmtree(folder / leftover, ignore_errors=True)
     (folder / "out").mkdir()
-    if work in (FIND_PARTS, FIND_FIBERS):
+    if work in (PARTS_FINDER, FIBERS_FINDER):
         cost = run(sys.executable, "-c", PYTHON_CALLS.format(setup=work), cwd=folder)
         return f"{float(cost.output) * 1e3:.3g} ms, {cost.megabytes:.0f} MB"
+    if work.startswith((PARTS_FINDER, FIBERS_FINDER)):
+        return str(run(sys.executable, "-c", work, cwd=folder))
     return str(run(*PICKAPART, *work.split(), cwd=folder))
 
 

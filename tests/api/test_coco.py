@@ -6,6 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -16,6 +17,7 @@ from pycocotools.cocoeval import COCOeval
 from pickapart.api import Finder
 from pickapart.geometry.coverage import cover
 from pickapart.images.files import list_pictures
+from pickapart.images.grey import MAX_PIXELS
 from pickapart.records.fibers import Fiber
 from pickapart.records.result import Result
 from pickapart.reports.coco import _segment
@@ -39,6 +41,13 @@ def test_masks_are_packed_as_pycocotools_packs_them_within_across_and_beyond_the
     ours, theirs = _segment([ring], *shape), encoded(mask)
     assert ours["segmentation"] == {"size": list(shape), "counts": theirs["counts"].decode()}
     assert (ours["area"], ours["bbox"]) == (runs.area(theirs), runs.toBbox(theirs).tolist())
+
+
+def test_the_longest_runs_of_the_largest_frame_are_packed():
+    rows, columns = 10_000, MAX_PIXELS // 10_000
+    corner = np.add([(0, 0), (3, 0), (3, 2), (0, 2)], (columns - 4.5, rows - 3.5))
+    packed = _segment([corner], rows, columns)["segmentation"]
+    assert (runs.area(packed), runs.toBbox(packed).tolist()) == (6, [columns - 4, rows - 3, 3, 2])
 
 
 def test_pycocotools_scores_the_parts_against_their_drawn_truth(tmp_path):
@@ -71,9 +80,11 @@ def test_every_image_opens_from_its_name_as_it_was_analysed(tmp_path, monkeypatc
     turned[0x112] = 6
     cv2.imwrite("a.png", pixels)
     Image.fromarray(pixels).save("turned.jpg", exif=turned, quality=98)
-    found = Finder("fibers").find_all(["a.png", "gone.png", "turned.jpg", pixels[:300]])
+    channels = np.stack([pixels // 2, pixels, pixels])
+    tifffile.imwrite("composite.tif", channels, imagej=True, metadata={"axes": "CYX", "mode": "composite"})
+    found = Finder("fibers").find_all(["a.png", "gone.png", "turned.jpg", "composite.tif", pixels[:300]])
     found.save(coco="out/set.json")
-    assert list_pictures(Path()) == [Path("a.png"), Path("turned.jpg")]
+    assert list_pictures(Path()) == [Path("a.png"), Path("composite.tif"), Path("turned.jpg")]
     data = COCO("out/set.json")
     assert data.imgs[1]["file_name"] == "../a.png" and [each["name"] for each in data.cats.values()] == ["fiber"]
     for each, (number, image) in zip([found[0], *found[2:]], data.imgs.items(), strict=True):

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 
 from pickapart.api import Finder, FrameError, UsageError
 from pickapart.calibration.files import write_calibration
@@ -80,6 +80,34 @@ def test_an_array_gives_what_its_file_does_however_it_lies_in_memory(finder):
     found = finder.find_all(["a.png", SCENE.pixels, frozen, np.dstack([SCENE.pixels] * 3)])
     assert [each.parts for each in found] == [finder.find(Path("a.png")).parts] * 4
     assert all(part.pick.fits is not None and part.inspection for part in found[0].parts) and len(found[0].parts) == 3
+
+
+def test_a_pillow_image_and_a_tensor_are_taken_as_they_show(finder):
+    class Tensor:
+        shape = SCENE.pixels.shape
+
+        def __array__(self, dtype=None, copy=None):
+            return SCENE.pixels
+
+        def __iter__(self):
+            return iter(SCENE.pixels)
+
+    indexed, turned = Image.fromarray(~SCENE.pixels), Image.fromarray(np.rot90(SCENE.pixels))
+    indexed.putpalette(np.arange(255, -1, -1).repeat(3).tolist())
+    turned.getexif()[ExifTags.Base.Orientation] = 6
+    for source in Tensor(), indexed, turned:
+        np.testing.assert_array_equal(finder.find(source).pixels, SCENE.pixels)
+    with pytest.raises(FrameError, match="not BytesIO"):
+        finder.find(io.BytesIO(b"an open\nfile"))
+
+
+def test_a_tilde_is_the_home_folder(finder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    home.mkdir()
+    cv2.imwrite(home / "a.png", SCENE.pixels)
+    found = finder.find("~/a.png")
+    found.save(csv="~/a.csv"), found.save_overlay("~/b.png")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.csv", "a.png", "b.png", "home"]
 
 
 def test_masks_and_outlines_lie_on_the_drawn_parts_with_their_holes(finder):

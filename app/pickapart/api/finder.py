@@ -4,7 +4,6 @@ import itertools
 import logging
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Self
 
 import cv2
@@ -12,7 +11,7 @@ from rich.console import Console
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.api.found import Findings, Found
-from pickapart.api.sources import Rereader, Source, Sources, gather, is_one
+from pickapart.api.sources import FileName, Rereader, Source, Sources, gather, is_one, path_of
 from pickapart.cli.oneshot import films_for, follow_sources, video_reader
 from pickapart.cli.warming import warm_up
 from pickapart.config.choosing import choose_feed, with_settings
@@ -40,9 +39,9 @@ class Finder:
         warm_up([self._analyser], Console(stderr=True, highlight=False))
 
     @classmethod
-    def from_config(cls, config: str | os.PathLike[str], feed: str | None = None, **settings: Any) -> Self:
+    def from_config(cls, config: FileName, feed: str | None = None, **settings: Any) -> Self:
         """With the settings of a config's only feed, or of the named one, but for those given. Nothing is started."""
-        return cls(choose_feed(load_config(Path(config)), Path(config), feed), **settings)
+        return cls(choose_feed(load_config(path_of(config)), path_of(config), feed), **settings)
 
     @property
     def shapes(self) -> dict[str, Shape]:
@@ -51,7 +50,7 @@ class Finder:
 
     def find(self, source: Source) -> Found:
         """What one array or picture file shows. Raises FrameError if it cannot be read or analysed."""
-        is_many = not is_one(source) or (isinstance(source, str | os.PathLike) and Path(source).is_dir())
+        is_many = not is_one(source) or (isinstance(source, str | os.PathLike) and path_of(source).is_dir())
         frames = [] if is_many else list(itertools.islice(self._follow(source, False, 1, is_live=False), 2))
         if len(frames) != 1:
             raise UsageError("`find` takes one frame: for a folder, a video, a stack or a list, use `find_all`")

@@ -1,10 +1,9 @@
 """A frame's result with its pixels and models at hand, and a list of such."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, overload
 
@@ -12,6 +11,7 @@ import cv2
 import numpy as np
 
 from pickapart.analysis.analyser import Analyser
+from pickapart.api.sources import FileName, path_of
 from pickapart.cli.oneshot import Outputs, open_writer, writing
 from pickapart.records.errors import FrameError, UsageError
 from pickapart.records.inspection import Verdict
@@ -20,7 +20,6 @@ from pickapart.reports.outlines import mask_of, outlines_of
 from pickapart.reports.overlays import draw_overlay, save_picture
 from pickapart.reports.spreadsheets import headers_of, rows_of
 
-FileName = str | os.PathLike[str]
 NOTEBOOK_PX = 1600  # the longest side that is shown: a notebook stores every picture in its own file
 
 
@@ -75,12 +74,12 @@ class Found:
         return draw_overlay(self.pixels, self.result, self._analyser.shapes)
 
     def save_overlay(self, path: FileName) -> None:
-        if Path(path).suffix.lower() != ".png":
+        if (path := path_of(path)).suffix.lower() != ".png":
             raise UsageError(f"an overlay needs a file name that ends in .png, not {path}")
-        if Path(path).resolve() == Path(self.result.source).resolve():
+        if path.resolve() == Path(self.result.source).resolve():
             raise UsageError(f"{path} is the picture itself: save its overlay under another name")
         with writing():
-            save_picture(Path(path), self.overlay())
+            save_picture(path, self.overlay())
 
     def rows(self) -> list[dict[str, Any]]:
         """The rows of `--csv`, as Python's own values: `pandas.DataFrame(found.rows())`."""
@@ -152,13 +151,13 @@ class Findings(Sequence[Found]):
     def save(self, *, jsonl: FileName | None = None, csv: FileName | None = None, coco: FileName | None = None) -> None:
         """Write the files of `--jsonl`, `--csv` and `--coco`."""
         named = {"jsonl": jsonl, "csv": csv, "coco": coco}
-        paths: dict[str, Any] = {kind: Path(path) for kind, path in named.items() if path}
+        paths: dict[str, Any] = {kind: path_of(path) for kind, path in named.items() if path}
         if not paths:
             raise UsageError("name a file to save: `jsonl=`, `csv=` or `coco=`")
         with writing(), ExitStack() as stack:
             write = open_writer(stack, Outputs(**paths), self._analyser)
             for found in self:
-                write(found.result, found.pixels if coco and found.result.status == "ok" else None)
+                write(found.result, found._shape, partial(getattr, found, "pixels"))
 
     @overload
     def __getitem__(self, index: int) -> Found: ...

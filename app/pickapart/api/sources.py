@@ -1,13 +1,16 @@
 """Whatever a program gives a finder, as the files and pages that the commands analyse."""
 
+import io
 import os
 import threading
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from msgspec.structs import replace
+from PIL import Image, ImageOps
 
 from pickapart.analysis.analyser import Analyser
 from pickapart.analysis.batch import Page, Reader, page_of, pages_of
@@ -18,7 +21,8 @@ from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result
 
-Source = str | os.PathLike[str] | np.ndarray | Picture
+FileName = str | os.PathLike[str]
+Source = FileName | np.ndarray | Picture
 Sources = Source | Iterable[Source]
 
 ARRAY = "array"
@@ -34,20 +38,20 @@ def gather(sources: Sources, analyser: Analyser, feed: Feed, is_live: bool) -> I
     """
     items: Iterable = [sources] if is_one(sources) else sources  # type: ignore[assignment]
     leave_out, is_whole = feed.models or feed.mask, isinstance(items, Collection)
-    if is_whole and (paths := [Path(item) for item in items if _is_path(item)]) and all(map(_is_path, items)):
+    if is_whole and (paths := [path_of(item) for item in items if _is_path(item)]) and all(map(_is_path, items)):
         return iter(find_files(paths, leave_out))
 
     def pages() -> Iterator[Path | Page]:
         start = datetime.now(UTC)
         for place, item in enumerate(items):
             if _is_path(item):
-                yield from find_files([Path(item)], leave_out) if Path(item).is_dir() else [Path(item)]
+                yield from find_files([path], leave_out) if (path := path_of(item)).is_dir() else [path]
             elif isinstance(item, Picture):
-                yield page_of(_in_utc(item.frame), item.pixels, analyser)
+                yield page_of(_in_utc(item.frame), _as_array(item.pixels), analyser)
             else:
                 untimed = datetime.now(UTC) if is_live and not is_whole else start
                 time = start + timedelta(seconds=place / feed.rate) if feed.rate else untimed
-                yield page_of(Frame(source=ARRAY, page=place, captured_at=time), item, analyser)
+                yield page_of(Frame(source=ARRAY, page=place, captured_at=time), _as_array(item), analyser)
 
     return pages()
 
@@ -63,11 +67,27 @@ def _is_path(item: object) -> bool:
     return isinstance(item, str | os.PathLike)
 
 
+def path_of(name: FileName) -> Path:
+    """With `~` as the home folder, since no shell has seen it."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111  # Path's own method raises for a file named "~a.png"
+
+
+def _as_array(item: object) -> object:
+    """Of a tensor or the like, and of a Pillow image as it shows. Anything else stays as it is."""
+    if isinstance(item, Image.Image):
+        upright = ImageOps.exif_transpose(item)
+        is_plain = upright.mode.startswith(("1", "L", "I", "F", "RGB")) and upright.mode != "LAB"
+        return np.asarray(upright if is_plain else upright.convert("RGBA" if item.has_transparency_data else "RGB"))
+    return np.asarray(item) if hasattr(item, "__array__") else item
+
+
 def is_one(sources: object) -> bool:
+    """By its shape alone, so that a stack that lies on a disk is not read."""
+    if hasattr(sources, "__array__") and len(shape := np.shape(cast(np.ndarray, sources))) > 1:
+        return not (len(shape) == 4 or (len(shape) == 3 and shape[2] > MOST_CHANNELS))
     if isinstance(sources, np.ndarray):
-        is_stack = sources.ndim == 4 or (sources.ndim == 3 and sources.shape[2] > MOST_CHANNELS)
-        return not (is_stack or (sources.ndim == 1 and sources.dtype.kind in "UO"))
-    return _is_path(sources) or isinstance(sources, Picture | bytes) or not isinstance(sources, Iterable)
+        return sources.ndim == 0 or sources.dtype.kind not in "UO"
+    return _is_path(sources) or isinstance(sources, Picture | bytes | io.IOBase) or not isinstance(sources, Iterable)
 
 
 class Rereader:

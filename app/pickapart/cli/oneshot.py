@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 STANDARD_OUTPUT = Path("-")
 ResultHook = Callable[[Result], object]
+Writer = Callable[[Result, tuple[int, ...], Callable[[], np.ndarray]], None]
+"""Takes a result, its frame's shape, and what fetches the pixels. Only COCO needs those, and not of a failed frame."""
 
 
 class Outputs(NamedTuple):
@@ -100,7 +103,7 @@ def run_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | N
         task = bar.add_task(f"Finding {recipe.analysis}", total=len(files))
         for result, pixels in follow_sources(files, analyser, jobs, films, on_picture, outputs.amend):
             summary.add(result)
-            write(result, pixels)
+            write(result, () if pixels is None else pixels.shape, partial(np.asarray, pixels))
             for notice in summary.notices(result):
                 notices.print(plain(notice))
             bar.advance(task, result.page == 0)
@@ -143,8 +146,8 @@ def writing() -> Iterator[None]:
         raise UsageError(f"cannot write {error.filename or 'the results'}: {error.strerror}") from error
 
 
-def open_writer(stack: ExitStack, outputs: Outputs, analyser: Analyser) -> Callable[[Result, np.ndarray | None], None]:
-    """What hands a result to all the outputs. Only COCO needs its pixels."""
+def open_writer(stack: ExitStack, outputs: Outputs, analyser: Analyser) -> Writer:
+    """What hands a result to all the outputs."""
     check_targets(outputs.jsonl, outputs.csv, outputs.coco)
     if outputs.coco and outputs.coco.suffix.lower() != ".json":
         raise UsageError(f"COCO needs a file name that ends in .json, not {outputs.coco}")
@@ -161,10 +164,10 @@ def open_writer(stack: ExitStack, outputs: Outputs, analyser: Analyser) -> Calla
 
         coco = stack.enter_context(CocoWriter(outputs.coco, analyser.shapes, analyser.made_by))
 
-    def write(result: Result, pixels: np.ndarray | None) -> None:
+    def write(result: Result, shape: tuple[int, ...], fetch: Callable[[], np.ndarray]) -> None:
         for writer in writers:
             writer(result)
-        if coco:
-            coco.write(result, pixels)
+        if coco and result.status == "ok":
+            coco.write(result, shape, fetch)
 
     return write

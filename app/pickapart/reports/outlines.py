@@ -27,7 +27,7 @@ def _rings_of(fiber: Fiber) -> list[np.ndarray]:
     line, radius = shapely.LineString(fiber.centerline), max(fiber.diameter_px, LEAST_DIAMETER_PX) / 2
     body = line.buffer(radius, quad_segs=2, cap_style="flat" if line.length else "round")
     body = max(shapely.get_parts(body), key=lambda piece: piece.area)
-    return [np.array(ring.coords[:-1]) for ring in (body.exterior, *body.interiors)]
+    return [shapely.get_coordinates(ring)[:-1] for ring in shapely.get_rings(body)]
 
 
 def mask_of(rings: list[np.ndarray], shape: tuple[int, ...]) -> tuple[tuple[slice, slice], np.ndarray]:
