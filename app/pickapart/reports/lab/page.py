@@ -1,14 +1,11 @@
 """The report: one HTML file that needs nothing else."""
 
-import base64
 import hashlib
 import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
-
-import jinja2
 
 from pickapart.config.product import product_version
 from pickapart.counting.amending import Change
@@ -27,6 +24,7 @@ from pickapart.reports.lab.selection import Selection
 from pickapart.reports.lab.stored import Gone
 from pickapart.reports.mats.charts import charts_of
 from pickapart.reports.mats.survey import Survey
+from pickapart.reports.templates import templates_of
 
 REPORT_BYTES = 18_000_000  # mail adds a third, and servers take 25 MB
 MAX_CHARTS = 50  # samples; each takes a fifth of a second
@@ -91,16 +89,8 @@ def _render(report: Report, jobs: int) -> Iterator[str]:
     room = (REPORT_BYTES - sum(map(_text_bytes, fields))) * 3 // 4
     share = (room - sum(map(len, charts.values())) - sum(len(svg) for _, svg in mat_charts)) // max(len(fields), 1)
     thumbnails = make_thumbnails([each.field for each in fields], sorted((share, *PICTURE_BYTES))[1], jobs, painters)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters |= {
-        helper.__name__.lstrip("_"): helper for helper in (figure, halves, limits, stated, _base64, _css)
-    }
+    environment = templates_of(__package__)
+    environment.filters |= {helper.__name__.lstrip("_"): helper for helper in (figure, halves, limits, stated, _css)}
     environment.globals |= {helper.__name__: helper for helper in (draw_field, shown_entries, look_of, diameters_in)}
     environment.globals |= {"A22_FIBERS": A22_FIBERS, "UNCLASSED": UNCLASSED, "MAX_LISTED": MAX_LISTED}
     environment.globals |= {"MAX_COMPARED": MAX_COMPARED}
@@ -129,10 +119,6 @@ def _text_bytes(counted: CountedField) -> int:
     result, fibers = counted.field.result, len(shown_entries(counted))
     corners = sum(map(len, (*(result.excluded or ()), *(result.unexplained or ()))))
     return FIELD_TEXT_BYTES + fibers * FIBER_TEXT_BYTES + corners * CORNER_TEXT_BYTES
-
-
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()
 
 
 def _css(text: str) -> str:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pickapart.counting.figures import figure, halves
+from pickapart.images.levels import for_screen
 from pickapart.learning.agreement import Compared, share_along
 from pickapart.learning.labels import Drawn, LabelledField
 from pickapart.records.fibers import Fiber, FiberFindings
@@ -95,9 +96,6 @@ def _points(course: np.ndarray) -> str:
 def _jpeg(pixels: np.ndarray, is_detail: bool) -> bytes:
     zoom = min((FIBER_PX if is_detail else FIELD_PX) / max(pixels.shape), 1)
     size = [max(round(side * zoom), 1) for side in pixels.shape[1::-1]]
-    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    if small.dtype != np.uint8:
-        darkest, brightest = np.quantile(small, [0.001, 0.999])
-        small = np.interp(small, [darkest, brightest + 1], [0, 255]).astype(np.uint8)
+    small = cv2.resize(for_screen(pixels), size, interpolation=cv2.INTER_AREA)
     small = cv2.cvtColor(small, cv2.COLOR_RGB2BGR) if small.ndim == 3 else small
     return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

@@ -1,10 +1,8 @@
 """A validation as one HTML file that needs nothing else, as sentences, and as JSON."""
 
-import base64
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import jinja2
 import msgspec
 
 from pickapart.config.profiles import Notes
@@ -12,6 +10,7 @@ from pickapart.counting.figures import figure, halves
 from pickapart.counting.rules import Rules
 from pickapart.learning.agreement import MEASURES, Agreement, Limited
 from pickapart.records.result import MadeBy
+from pickapart.reports.templates import templates_of
 from pickapart.reports.validation.charts import draw_charts
 from pickapart.reports.validation.disagreements import COUNTED, FALSE, FAR_OFF, MEASURED, MISSED, Disagreement
 
@@ -71,14 +70,8 @@ def _row(heading: str, share: Limited | None, sign: str, basis: str) -> Row | No
 
 
 def render(validation: Validation) -> bytes:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters |= {"figure": figure, "halves": halves, "base64": lambda data: base64.b64encode(data).decode()}
+    environment = templates_of(__package__)
+    environment.filters |= {"figure": figure, "halves": halves}
     agreement, kinds = validation.agreement, (MISSED, FALSE, MEASURED, COUNTED)
     page = environment.get_template("page.html").render(
         **validation._asdict(),
