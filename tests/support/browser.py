@@ -26,8 +26,11 @@ def chromium():
 
 
 @contextmanager
-def visit(browser, url, **options):
-    """A page on which a script error, a breach of its policy or a request to another origin fails the test."""
+def visit(browser, url, script="", **options):
+    """A page on which a script error, a breach of its policy or a request to another origin fails the test.
+
+    `script` runs before the page's own.
+    """
     faults = []
     with browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options) as context:
         page = context.new_page()
@@ -36,6 +39,7 @@ def visit(browser, url, **options):
         page.on(
             "request", lambda request: request.url.startswith((url, "data:", "blob:")) or faults.append(request.url)
         )
+        page.add_init_script(script)
         page.goto(url)
         yield page
     assert not faults

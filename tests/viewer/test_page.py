@@ -17,6 +17,8 @@ from support.browser import chromium, on_screen, visit
 from support.viewing import Line, fiber, noise
 
 MARKUP = "<img src=x onerror=alert(1)>"
+HASTE = "{ const wait = setTimeout; setTimeout = (wake, ms) => wait(wake, ms > 1000 ? ms : Math.min(ms, 150)); }"
+"""The page asks again within 0.15 s, so that no step of a test waits out its second."""
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +37,7 @@ def line(tmp_path):
 
 @pytest.fixture
 def page(browser, line):
-    with visit(browser, line.url) as page:
+    with visit(browser, line.url, HASTE) as page:
         expect(page.locator(".feed .object")).to_have_count(1)
         yield page
 
