@@ -39,7 +39,7 @@ SETTLING_S = 0.25
 STARTING_S = 4.0
 POLLS_A_SECOND = 4
 """The most that a page makes. At full load a real one makes one."""
-FILES_A_SECOND = 700
+FILES_A_SECOND = 1500
 """More than the service takes."""
 CONFIG = 'port = 0\n[feeds.belt]\nsource = "scenes"\nanalysis = "parts"\nmodels = "models"\n'
 
