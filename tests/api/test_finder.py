@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 
 from pickapart.api import Finder, FrameError, UsageError
 from pickapart.calibration.files import write_calibration
@@ -56,12 +56,7 @@ def test_a_config_s_feed_gives_python_and_the_command_the_same_files(finder):
     assert subprocess.run([PICKAPART, *line.split()], capture_output=True).returncode == 1
     found = Finder.from_config("line.toml").find_all("in", track=True)
     found.save(coco="b.json", jsonl="b.jsonl")
-    # Two processes may link a kernel differently, and so differ in the last digits, and in how a pixel rounds.
-    first, second = (json.loads(Path(name).read_bytes()) for name in ("a.json", "b.json"))
-    for one, other in zip(first.pop("annotations"), second.pop("annotations"), strict=True):
-        assert one.keys() == other.keys() and one["category_id"] == other["category_id"]
-        assert [*one["bbox"], one["area"]] == pytest.approx([*other["bbox"], other["area"]], abs=2)
-    assert first == second
+    assert Path("a.json").read_bytes() == Path("b.json").read_bytes()
     assert [json.loads(line)["status"] for line in Path("b.jsonl").read_text().splitlines()] == ["ok", "failed"]
     rows = list(csv.DictReader(io.StringIO(Path("a.csv").read_text("utf-8-sig"))))
     assert [list(row) for row in rows] == [list(row) for row in found.rows()]
@@ -69,7 +64,7 @@ def test_a_config_s_feed_gives_python_and_the_command_the_same_files(finder):
     shown, saved = (
         np.array(Image.open(each)) for each in (io.BytesIO(found[0]._repr_png_()), "seen/a.png.overlay.png")
     )
-    assert (cv2.absdiff(shown, saved) > 64).mean() < 0.001
+    np.testing.assert_array_equal(shown, saved)
     changed = Finder.from_config("line.toml", "belt", matching={"min_coverage": 0.6}, inspection=None).settings
     assert (changed.matching.face_up_only, changed.matching.min_coverage, changed.inspection.is_on) == (
         True,
@@ -85,6 +80,34 @@ def test_an_array_gives_what_its_file_does_however_it_lies_in_memory(finder):
     found = finder.find_all(["a.png", SCENE.pixels, frozen, np.dstack([SCENE.pixels] * 3)])
     assert [each.parts for each in found] == [finder.find(Path("a.png")).parts] * 4
     assert all(part.pick.fits is not None and part.inspection for part in found[0].parts) and len(found[0].parts) == 3
+
+
+def test_a_pillow_image_and_a_tensor_are_taken_as_they_show(finder):
+    class Tensor:
+        shape = SCENE.pixels.shape
+
+        def __array__(self, dtype=None, copy=None):
+            return SCENE.pixels
+
+        def __iter__(self):
+            return iter(SCENE.pixels)
+
+    indexed, turned = Image.fromarray(~SCENE.pixels), Image.fromarray(np.rot90(SCENE.pixels))
+    indexed.putpalette(np.arange(255, -1, -1).repeat(3).tolist())
+    turned.getexif()[ExifTags.Base.Orientation] = 6
+    for source in Tensor(), indexed, turned:
+        np.testing.assert_array_equal(finder.find(source).pixels, SCENE.pixels)
+    with pytest.raises(FrameError, match="not BytesIO"):
+        finder.find(io.BytesIO(b"an open\nfile"))
+
+
+def test_a_tilde_is_the_home_folder(finder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
+    home.mkdir()
+    cv2.imwrite(home / "a.png", SCENE.pixels)
+    found = finder.find("~/a.png")
+    found.save(csv="~/a.csv"), found.save_overlay("~/b.png")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.csv", "a.png", "b.png", "home"]
 
 
 def test_masks_and_outlines_lie_on_the_drawn_parts_with_their_holes(finder):

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 STANDARD_OUTPUT = Path("-")
 ResultHook = Callable[[Result], object]
+Writer = Callable[[Result, tuple[int, ...], Callable[[], np.ndarray]], None]
+"""Takes a result, its frame's shape, and what fetches the pixels. Only COCO needs those, and not of a failed frame."""
 
 
 class Outputs(NamedTuple):
@@ -54,10 +57,11 @@ def find_files(paths: list[Path], leave_out: Path | None = None) -> list[Path]:
     """The files named and the pictures in the folders named, each once. `leave_out` is passed over in a folder."""
     files: dict[Path, Path] = {}
     passed_over: Counter[str] = Counter()
+    links: list[Path] = []
     for path in paths:
         if not path.exists():
             raise UsageError(f"there is no file or folder {path}")
-        found = list_pictures(path, passed_over) if path.is_dir() else [path]
+        found = list_pictures(path, passed_over, links) if path.is_dir() else [path]
         if leave_out and path.resolve() in leave_out.resolve().parents:
             inner = path / leave_out.resolve().relative_to(path.resolve())
             found = [file for file in found if not file.is_relative_to(inner)]
@@ -65,6 +69,9 @@ def find_files(paths: list[Path], leave_out: Path | None = None) -> list[Path]:
             files.setdefault(file.resolve(), file)
     if passed_over:
         print(plain(f"{passed_over_words(passed_over)}: only pictures are read."), file=sys.stderr)
+    for link in links:
+        if not any(link.resolve().is_relative_to(path.resolve()) for path in (*paths, *filter(None, [leave_out]))):
+            print(plain(f"{link} is passed over, as a link to a folder: name it to have it read."), file=sys.stderr)
     if not files:
         raise UsageError(f"there is no picture in {', '.join(map(str, paths))}")
     return list(files.values())
@@ -96,7 +103,7 @@ def run_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | N
         task = bar.add_task(f"Finding {recipe.analysis}", total=len(files))
         for result, pixels in follow_sources(files, analyser, jobs, films, on_picture, outputs.amend):
             summary.add(result)
-            write(result, pixels)
+            write(result, () if pixels is None else pixels.shape, partial(np.asarray, pixels))
             for notice in summary.notices(result):
                 notices.print(plain(notice))
             bar.advance(task, result.page == 0)
@@ -139,8 +146,8 @@ def writing() -> Iterator[None]:
         raise UsageError(f"cannot write {error.filename or 'the results'}: {error.strerror}") from error
 
 
-def open_writer(stack: ExitStack, outputs: Outputs, analyser: Analyser) -> Callable[[Result, np.ndarray | None], None]:
-    """What hands a result to all the outputs. Only COCO needs its pixels."""
+def open_writer(stack: ExitStack, outputs: Outputs, analyser: Analyser) -> Writer:
+    """What hands a result to all the outputs."""
     check_targets(outputs.jsonl, outputs.csv, outputs.coco)
     if outputs.coco and outputs.coco.suffix.lower() != ".json":
         raise UsageError(f"COCO needs a file name that ends in .json, not {outputs.coco}")
@@ -157,10 +164,10 @@ def open_writer(stack: ExitStack, outputs: Outputs, analyser: Analyser) -> Calla
 
         coco = stack.enter_context(CocoWriter(outputs.coco, analyser.shapes, analyser.made_by))
 
-    def write(result: Result, pixels: np.ndarray | None) -> None:
+    def write(result: Result, shape: tuple[int, ...], fetch: Callable[[], np.ndarray]) -> None:
         for writer in writers:
             writer(result)
-        if coco:
-            coco.write(result, pixels)
+        if coco and result.status == "ok":
+            coco.write(result, shape, fetch)
 
     return write
