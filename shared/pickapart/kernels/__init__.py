@@ -18,6 +18,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 
+from pickapart.kernels.linking import PrivateCopies
 from pickapart.records.errors import UnfitError
 
 _config: Any = numba.config  # its attributes are made at run time
@@ -76,6 +77,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     if function is None:
         return functools.partial(kernel, **options)
     options["no_cfunc_wrapper"] = True  # nothing calls one from C, and the wrapper takes time to compile
+    options["pipeline_class"] = PrivateCopies
     usual = _config.CACHE_DIR
     _config.CACHE_DIR = str(cache_folder(function.__module__.split(".")[1]))
     try:

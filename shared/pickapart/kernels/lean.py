@@ -8,12 +8,16 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from pickapart.kernels import Function, kernel
 
 _OPTIONS = {"_nrt": False, "fastmath": {"nsz", "arcp", "contract", "reassoc"}}
+
+trailing_zeros: Any = numbers.trailing_zeros
+"""The place of a number's lowest set bit, in one instruction."""
 
 
 def entry(function: Function) -> Function:
@@ -40,8 +44,8 @@ def _on_stack(_: Any, rows: Any, columns: Any) -> Any:
         data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), shape[0] * shape[1])
         cgutils.memset(builder, data, context.get_constant(types.intp, 8 * shape[0] * shape[1]), 0)
         array, sides = context.make_array(kind)(context, builder), (*shape, 8 * shape[1], 8)
-        numbers = [context.get_constant(types.intp, each) for each in sides]
-        populate_array(array, data, numbers[:2], numbers[2:], 8, None)
+        sizes = [context.get_constant(types.intp, each) for each in sides]
+        populate_array(array, data, sizes[:2], sizes[2:], 8, None)
         return array._getvalue()
 
     return kind(rows, columns), emit

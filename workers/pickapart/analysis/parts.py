@@ -119,7 +119,7 @@ class PartSteps:
     def _teach_inspector(self) -> "Inspector":
         from pickapart.inspection import Inspector, Reference
 
-        models, greys, pixel_mm = self._models(), self.finder.library.greys, self.recipe.pixel_mm
+        models, greys, pixel_mm = self._models(), self._greys(), self.recipe.pixel_mm
         references = {
             name: Reference(greys[name], tolerance, models[name].rings, models[name].photographs > 1)
             for name, tolerance in self.recipe.inspection.tolerances_px(greys, pixel_mm).items()
@@ -142,7 +142,7 @@ class PartSteps:
 
         border = self._sight.border if self._plan else None
         tools = tools_for(self.finder.shapes, self.recipe.grips, self.recipe.gripper_px(), self.recipe.pixel_mm)
-        pictures = self.finder.library.greys if self.recipe.method == "default" else self._pictures()
+        pictures = self._greys() if self.recipe.method == "default" else self._pictures()
         return Picker(self.finder.shapes, tools, border, pictures)
 
     def _models(self) -> dict[str, ModelPicture]:
@@ -152,6 +152,9 @@ class PartSteps:
 
     def _pictures(self) -> dict[str, np.ndarray]:
         return {name: model.pixels for name, model in (self._plan_models if self._plan else self._models()).items()}
+
+    def _greys(self) -> dict[str, np.ndarray]:
+        return {name: self.finder.library.grey_of(picture) for name, picture in self._pictures().items()}
 
     @cached_property
     def _plan_models(self) -> dict[str, PlanModel]:

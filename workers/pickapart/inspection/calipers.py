@@ -8,6 +8,7 @@ A probe reads the frame along its normal, and takes the steepest step that runs 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ from pickapart.inspection.readings import (
 )
 from pickapart.kernels.lean import entry, inner, tiny
 
-GLANCE_PX = np.int64(1)
+GLANCE_PX: Any = np.int64(1)
 """Most edges are plain and this near to their place, so a short look comes first."""
 SPARE_PX = 2
 """A probe first looks this much further than the tolerance."""

@@ -5,10 +5,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pickapart.geometry.vectors import Record, dot, size
-from pickapart.kernels.lean import entry, inner, on_stack, tiny
+from pickapart.kernels.lean import entry, inner, on_stack, tiny, trailing_zeros
 from pickapart.looks.directions import LANES, SAME, UNIT, Directions, direction_of
 from pickapart.looks.lanes import RUNS, add_runs
 from pickapart.looks.views import SWEPT, Views
@@ -44,7 +43,7 @@ def new_room(most_hits: int) -> Room:
     return Room(
         np.empty((MOST_ANGLES, 5, SWEPT), np.int32),
         np.empty((MOST_ANGLES, LANES), np.uint8),
-        np.empty(MOST_ANGLES, np.uint32),
+        np.empty(MOST_ANGLES, np.int64),
         np.empty(most_hits, HIT),
     )
 
@@ -155,7 +154,7 @@ def _check_peaks(frame: Directions, x: int, y: int, angles: int, may_reverse: bo
         rest, sums = room.passed[angle], room.sums[angle]
         before, after = room.sums[angle - 1 if angle else angles - 1], room.sums[angle + 1 if angle + 1 < angles else 0]
         while rest and count < len(room.hits):
-            lane, rest = np.int64(trailing_zeros(rest)), np.uint32(rest & (rest - np.uint32(1)))
+            lane, rest = trailing_zeros(rest), rest & (rest - 1)
             if max(before[lane], after[lane], sums[max(lane - 1, 0)], sums[min(lane + 1, LANES - 1)]) > sums[lane]:
                 continue
             hit = room.hits[count]

@@ -31,7 +31,6 @@ Vouch = Callable[[Part, list[Part]], float]
 
 CROWDED_SHARE = 0.35
 """Where matter covers more of a frame than this, only the parts found can tell which is the ground."""
-WARMING_PX = 600
 ANGLE_SEAM_DEG = 0.05
 """An angle this little short of a full period is reported as 0, so that a part at rest there does not jump."""
 
@@ -60,7 +59,7 @@ class PartFinder:
         """Compile or load every kernel, so that the first frame takes no longer than the others."""
         warm_outlines()
         # The first model as it was taught, an object of two greys, and one that the border cuts.
-        picture = next(iter(self.library.greys.values()))[:WARMING_PX, :WARMING_PX]
+        picture = self.library.sample
         frame = np.pad(picture, ((120, 120), (200, 200)), constant_values=picture[0, 0])
         frame[20:80, 20:160], frame[50:80, 20:160], frame[-30:, :40] = (
             picture[0, 0] ^ bits for bits in (128, 192, 128)

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pickapart.geometry.vectors import Record
-from pickapart.kernels.lean import inner, tiny
+from pickapart.kernels.lean import inner, tiny, trailing_zeros
 from pickapart.matching.stretches import TERMS, UNIT_RAD
 
 MOST_HITS, HITS_A_FACE = 16, 3
@@ -135,10 +134,10 @@ def look_up(index: Index, stretch: Record, signature: Record, bend: float, looku
         if node.end == node.first:
             continue
         leaf = index.terms[node.first // LEAF]
-        near = _within(leaf, signature, np.float32(reach)) & (~np.uint64(0) >> np.uint64(LEAF - node.end + node.first))
+        near = _within(leaf, signature, np.float32(reach)) & ~(-2 << (node.end - node.first - 1))
         while near:
-            place, near = np.int64(trailing_zeros(near)), near & (near - np.uint64(1))
-            distance = _distance(leaf, place, signature)
+            place, near = trailing_zeros(near), near & (near - 1)
+            distance = float(_distance(leaf, place, signature))
             if distance < reach:
                 count = _keep(hits, count, index.entries, node.first + place, distance, stretch.length)
                 reach = hits[count - 1].distance if count == len(hits) else reach
@@ -164,11 +163,11 @@ def _distance(leaf: np.ndarray, place: int, signature: Record) -> np.float32:
 
 
 @inner
-def _within(leaf: np.ndarray, signature: Record, reach: np.float32) -> np.uint64:
+def _within(leaf: np.ndarray, signature: Record, reach: np.float32) -> int:
     """A bit for each entry that is within reach."""
-    near = np.uint64(0)
+    near = 0
     for place in range(leaf.shape[1]):
-        near |= np.uint64(_distance(leaf, place, signature) < reach) << np.uint64(place)
+        near |= int(_distance(leaf, place, signature) < reach) << place
     return near
 
 

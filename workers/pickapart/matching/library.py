@@ -17,6 +17,7 @@ from pickapart.records.errors import FrameError, UsageError
 from pickapart.teaching import teach_shape
 
 MOST_MODELS = 2000
+SAMPLE_PX = 600
 
 
 class Library:
@@ -25,8 +26,9 @@ class Library:
             raise UsageError(f"there are {len(pictures):,} models, and there must be 1 to {MOST_MODELS:,}")
         levels = [_levels(name, picture) for name, picture in pictures.items()]
         self.palette, self.weights = palette_of(levels), weights
-        greys = [as_bytes(self.palette.grey(picture))[0] for picture in levels]
-        self.greys = dict(zip(pictures, greys, strict=True))
+        greys = [self.grey_of(picture) for picture in levels]
+        self.sample = greys[0][:SAMPLE_PX, :SAMPLE_PX].copy()
+        """Of the first model's picture, to warm up on."""
         self.shapes = [teach_shape(name, grey) for name, grey in zip(pictures, greys, strict=True)]
         catalogue, index, stretch_levels = build_catalogue(self.shapes, settings, weights.evidence)
         self.taught, self.faces = Taught(catalogue, index, plan_of(stretch_levels)), catalogue.faces
@@ -38,6 +40,10 @@ class Library:
         self._first_face = np.searchsorted(self.faces["model"], np.arange(len(self.shapes)))
         self.face_of_view = self.face_of(table["model"], table["flipped"])
         self._views_of_face = np.argsort(self.face_of_view, kind="stable").reshape(len(self.faces), -1)
+
+    def grey_of(self, picture: np.ndarray) -> np.ndarray:
+        """A model's picture as it is taught."""
+        return as_bytes(self.palette.grey(picture))[0]
 
     def face_of(self, models: np.ndarray, flipped: np.ndarray) -> np.ndarray:
         return self._first_face[models] + flipped

@@ -103,7 +103,7 @@ def edge_near(scene: Scene, at: complex, normal: complex) -> int:
     if not (0 <= at.real < scene.width and 0 <= at.imag < scene.height):
         return -1
     square = scene.squares[np.uint64(at.imag / SQUARE_PX + RIM), np.uint64(at.real / SQUARE_PX + RIM)]
-    nearest = np.int64(scene.nearest[np.uint32(square), int(_direction(normal) + 0.5) & (DIRECTIONS - 1)])
+    nearest = scene.nearest[np.uint32(square), int(_direction(normal) + 0.5) & (DIRECTIONS - 1)]
     if not nearest:
         return -1
     point = 2 * (nearest & ((1 << POINT_BITS) - 1))

@@ -62,7 +62,8 @@ def find_unknown(
     left, top = (each + (CELL - 1) / 2 for each in corner)
     waiting = np.empty((matter.size, 2), np.int32)
     for number in np.flatnonzero((parents < 0) & is_long).tolist():
-        area, edged = _take_out(matter, *borders[number][0, 0].tolist(), waiting)
+        x, y = borders[number][0, 0].tolist()
+        area, edged = _take_out(matter, x, y, waiting)
         if area >= LEAST_AREA_PX and edged >= max(LEAST_EDGE_POINTS, LEAST_EDGED_SHARE * len(borders[number])):
             x, y, width, height = cv2.boundingRect(borders[number])
             outline = cv2.approxPolyDP(borders[number], OUTLINE_ERROR_CELLS, True)
@@ -149,7 +150,7 @@ def _take_out(matter: np.ndarray, x: int, y: int, waiting: np.ndarray) -> tuple[
     count, cells, edged = 1, 0, 0
     while count:
         count -= 1
-        left = right = np.int64(waiting[count, 0])
+        left = right = waiting[count, 0]
         row, line = waiting[count, 1], matter[waiting[count, 1]]
         if not line[left]:
             continue

@@ -17,7 +17,6 @@ from pickapart.records.shape import Shape
 from pickapart.segmentation.parts.outlining import outline_parts
 
 LEAST_MARKS_PX = 100  # of edges within a part: round an object 30 px across. Glare on real parts gives up to 70
-MOST_WARMED = 20  # models, at a millisecond or two each; the others wait for their first part
 _NO_MATTER = np.zeros((0, 0), np.uint8)
 _REPORTED = ["x", "y", "clearance", "in_view", "is_whole", "touches_unknown", "marks", "reach"]
 
@@ -41,7 +40,7 @@ class Picker:
         holds, self._catalogue = teach_holds(list(shapes.values()), own_tools)
         self._holds = dict(zip(shapes, holds, strict=True))
         self._shapes, self._border = shapes, border
-        self._pictures, self._own_marks = pictures or {}, dict[str, float]()
+        self._own_marks = {name: self._marks_in(picture, name) for name, picture in (pictures or {}).items()}
 
     def warm(self) -> None:
         points = np.zeros((0, 2), np.float32)
@@ -49,8 +48,6 @@ class Picker:
             points, points, np.zeros(0, np.float32), np.zeros(1, np.int32), _NO_MATTER, _NO_MATTER, np.zeros((0, 2))
         )
         survey(self._catalogue, np.zeros((0, 7)), scene, np.zeros(0, PLACED), np.zeros((4, 0, 0), np.int32))
-        for model in [name for name, shape in self._shapes.items() if shape.marks][:MOST_WARMED]:
-            self._marks_of(model)
 
     def add_picks(self, parts: Sequence[Part], outlines: Outlines) -> list[Part]:
         """The parts that were found in these outlines, in the same order."""
@@ -76,7 +73,7 @@ class Picker:
             room = fits and clearance >= (tool.body or 0) / 2
             if room and jaws and clearance < jaws.reach:
                 room = surroundings.are_clear(one, (x + left, y + top), jaws)
-            overlaid = marks > LEAST_MARKS_PX and marks > 2 * self._marks_of(parts[one].model)
+            overlaid = marks > LEAST_MARKS_PX and marks > 2 * self._own_marks.get(parts[one].model, 0)
             touches_unknown = touches_unknown or overlaid
             pick = Pick(
                 x=round(x + left, 3),
@@ -99,11 +96,9 @@ class Picker:
             picks.append(pick)
         return ranked([replace(part, pick=pick) for part, pick in zip(parts, picks, strict=True)])
 
-    def _marks_of(self, model: str) -> float:
-        if model in self._pictures and model not in self._own_marks:
-            as_taught = np.array([(1, 0, 0, 0, 1, 0, self._indices[model])], float)
-            self._own_marks[model] = float(self._survey(as_taught, outline_parts(self._pictures[model]))[0]["marks"][0])
-        return self._own_marks.get(model, 0)
+    def _marks_in(self, picture: np.ndarray, model: str) -> float:
+        as_taught = np.array([(1, 0, 0, 0, 1, 0, self._indices[model])], float)
+        return float(self._survey(as_taught, outline_parts(picture))[0]["marks"][0])
 
     def _survey(self, poses: np.ndarray, outlines: Outlines) -> tuple[np.ndarray, np.ndarray]:
         left, top, width, height = outlines.region

@@ -1,6 +1,6 @@
 """Edge chains end to end in flat arrays, as kernels fill them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -18,7 +18,7 @@ class Chains(NamedTuple):
     starts: np.ndarray
     closed: np.ndarray
 
-    def first(self, count: int) -> dict[str, np.ndarray]:
+    def first(self, count: int) -> dict[str, Any]:
         """The fields of so many chains."""
         end = self.starts[count]
         ends = end, end, end, count + 1, count

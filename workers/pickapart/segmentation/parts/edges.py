@@ -10,9 +10,8 @@ import math
 
 import cv2
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from pickapart.kernels.lean import entry, inner, tiny
+from pickapart.kernels.lean import entry, inner, tiny, trailing_zeros
 from pickapart.records.outlines import Outlines
 from pickapart.segmentation.parts.chains import Chains, put_point, room_for
 from pickapart.segmentation.parts.noise import quiet_slope
@@ -52,7 +51,7 @@ def trace_edges(
     noise = _noise(smooth, noise_gain)
     least = max(threshold * noise * noise_gain, least_contrast * step_gain)
     within = np.ones((rows, columns), np.uint8) if within is None else within
-    marks = np.zeros(smooth.size // 8 + 1, np.uint64)
+    marks = np.zeros(smooth.size // 8 + 1, np.int64)
     pixel_marks = marks.view(np.uint8)[: smooth.size].reshape(rows, columns)
     count = _mark_peaks(smooth, np.float32(least * least), within, np.zeros((3, columns), np.float32), pixel_marks)
     places, found = np.empty((count, 5), np.float32), np.zeros((rows, columns), np.int32)
@@ -113,7 +112,7 @@ def _mark_peaks(
             tops_row, tops_column = _is_top(here[x + 1], peak, here[x + 3]), _is_top(above[x + 2], peak, below[x + 2])
             is_peak = ((in_row & tops_row) | (~in_row & tops_column)) & (peak > least_square) & (allowed[x + 2] != 0)
             marked[x + 2], peaks = np.uint8(is_peak) << np.uint8(in_row), np.int32(peaks + np.int32(is_peak))
-        count += peaks
+        count += int(peaks)
     return count
 
 
@@ -132,7 +131,7 @@ def _place_peaks(smooth: np.ndarray, marks: np.ndarray, gain: float, found: np.n
     for word in range(len(marks)):
         rest = marks[word]
         while rest:
-            bit, rest = np.int64(trailing_zeros(rest)), rest & (rest - np.uint64(1))
+            bit, rest = trailing_zeros(rest), rest & (rest - 1)
             pixel, in_row = 8 * word + (bit >> 3), bit & 1
             while pixel >= row_start + smooth.shape[1]:
                 y, row_start = y + 1, row_start + smooth.shape[1]
@@ -203,7 +202,7 @@ def _nearest_ahead(places: np.ndarray, found: np.ndarray, point: int, reach: int
     for row in range(2 * reach + 1):
         for column in range(2 * reach + 1):
             number = found[np.uint64(top + row), np.uint64(left + column)]
-            taken |= np.int64((number != 0) & (number != point + 1)) << (8 * row + column)
+            taken |= int((number != 0) & (number != point + 1)) << (8 * row + column)
     best, least = -1, 1e9
     while taken:
         place, taken = trailing_zeros(taken), taken & (taken - 1)

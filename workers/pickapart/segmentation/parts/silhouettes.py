@@ -1,6 +1,7 @@
 """The borders of a mask, moved onto the image's sub-pixel edges."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -67,7 +68,7 @@ def _trace(
 
     Each step has a loop of its own, since the processor overlaps the turns of a short one.
     """
-    first = count = np.int64(0)
+    first = count = 0
     for length in counts:
         own = edges[first : first + length]
         if length >= LEAST_POINTS:
@@ -81,7 +82,7 @@ def _trace(
 
 
 @tiny
-def _grey(pixels: np.ndarray, at: int) -> int:
+def _grey(pixels: np.ndarray, at: int) -> Any:
     return np.int64(pixels[np.uint64(at)])  # unsigned: no test for a negative index
 
 

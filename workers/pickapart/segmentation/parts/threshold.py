@@ -39,7 +39,7 @@ def fit_two_classes(pixels: np.ndarray, step: int = 2) -> TwoClasses:
         width = (int(sample.max()) - low) // BINS + 1
         pixels = ((sample - low) // width).astype(np.uint8)
     fit = np.zeros((3, 2))
-    last_dark = _fit(np.require(pixels, requirements="CW"), step, np.zeros((TALLIES, BINS), np.int32), fit)
+    last_dark = _fit(np.require(pixels, None, ["C", "W"]), step, np.zeros((TALLIES, BINS), np.int32), fit)
     shares, (dark, bright), variances = fit.tolist()
     middle = low + (width - 1) / 2
     return TwoClasses(
