@@ -13,8 +13,10 @@ import cv2
 import numpy as np
 import pytest
 
+from pickapart.cli.learning import cautions
 from pickapart.cli.main import app
 from pickapart.config.file import load_config
+from pickapart.learning.agreement import Agreement, Compared
 from pickapart.learning.courses import smooth_line, width_and_sign
 from pickapart.learning.labels import open_fields, read_plain
 from pickapart.learning.targets import ENDING, KNOWN
@@ -100,6 +102,14 @@ def test_a_profile_that_is_worse_on_the_fields_held_back_is_not_written(run, tmp
     with pytest.raises(PickapartError, match="no profile was written"):
         run("pickapart learn labels.jsonl --out new.profile --steps 25")
     assert re.search(r"F1 +1\.00 +0\.", capsys.readouterr().out) and not Path("new.profile").exists()
+
+
+@pytest.mark.parametrize(("before", "after", "said"), [(0, 2, True), (2, 2, False), (2, 0, False)])
+def test_the_owner_is_told_if_a_profile_sends_more_fields_to_review(before, after, said):
+    def agreement(unreliable):
+        return Agreement([Compared("", "", None, False, number < unreliable, 20, 20, None) for number in range(3)])
+
+    assert ("2 of these 3 fields give no count" in " ".join(cautions(agreement(before), agreement(after)))) == said
 
 
 def test_the_fields_held_back_have_a_fiber_whatever_their_order(run, tmp_path):

@@ -1,6 +1,7 @@
 """What `learn` does: trains, shows the figures before and after, and writes the profile unless it is worse."""
 
 import importlib.util
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -48,12 +49,21 @@ def learn_profile(labels: Labels, out: Path, replace: bool, steps: int, seed: in
     lines = [f"Profile: {source_of(out)}, which results will call {decode_profile(lesson.profile).title}."]
     if notes.colour:
         lines.append("Colour helped to tell the fibers, so with this profile a grey picture needs a review.")
-    if lesson.after.check.f1 == lesson.before.check.f1:
-        lines.append("These fields show no gain from it.")
-    if lesson.after.theirs < FEW_FIBERS:
-        lines.append("So few fibers are a rough check: run `pickapart validate` on other fields before you rely on it.")
-    for line in lines:
+    for line in (*lines, *cautions(lesson.before, lesson.after)):
         console.print(plain(line))
+
+
+def cautions(before: Agreement, after: Agreement) -> Iterator[str]:
+    """What is no reason to refuse a profile, but its owner must know."""
+    if after.check.f1 == before.check.f1:
+        yield "These fields show no gain from it."
+    if after.uncounted > before.uncounted:
+        yield (
+            f"With it {after.uncounted} of these {len(after.fields)} fields give no count until they are reviewed, "
+            f"and without it {before.uncounted}: a plain line that it passes over still calls for a person's look."
+        )
+    if after.theirs < FEW_FIBERS:
+        yield "So few fibers are a rough check: run `pickapart validate` on other fields before you rely on it."
 
 
 def _table(before: Agreement, after: Agreement) -> Table:
@@ -71,6 +81,6 @@ def _figures(agreement: Agreement) -> dict[str, str]:
         "Missed": str(check.missed),
         "False": str(check.false),
         "F1": f"{check.f1:.2f}",
-        "Fields that give no count": str(sum(field.crowded or field.unreliable for field in agreement.fields)),
+        "Fields that give no count": str(agreement.uncounted),
         **{f"Median error of {measure}": f"{bias.usual:.1%}" for measure, bias in biases.items() if bias},
     }

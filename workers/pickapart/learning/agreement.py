@@ -131,6 +131,7 @@ class Agreement:
         total = sum((each for _, each in self.scores), Score())
         self.check = Check(len(total.pairs), len(total.missed), len(total.false))
         self.theirs, self.ours = sum(field.theirs for field in fields), sum(field.ours for field in fields)
+        self.uncounted = sum(field.crowded or field.unreliable for field in fields)
         self.unit = "µm" if all(field.pixel_size_um for field, _ in self.scores) else "px"
 
     @property
