@@ -15,9 +15,9 @@ from pickapart.simulation.microscope.courses import NoRoomError, lay_courses
 
 FIELD_PX = 320
 SHARES = {
-    "anything": 0.58,
+    "anything": 0.56,
     "textile": 0.18,
-    "glass": 0.04,
+    "glass": 0.06,
     "filter": 0.08,
     "nanowires": 0.05,
     "wires": 0.03,
@@ -29,18 +29,33 @@ BACKDROP_CHANCES = {
     "rim": 0.1,
     "flakes": 0.27,
     "rubble": 0.42,
+    "folds": 0.08,
     "dust": 0.4,
     "streaks": 0.1,
 }
-CLUTTER = {"particles": 150, "specks": 600, "pores": 2500, "craters": 15, "scratches": 30, "smears": 15, "plates": 12}
+CLUTTER = {
+    "particles": 150,
+    "specks": 600,
+    "pores": 2500,
+    "craters": 15,
+    "scratches": 30,
+    "smears": 15,
+    "plates": 12,
+    "fiducials": 25,
+}
 """The most of each in a megapixel."""
+BURIED_SHARE = 0.3  # of the hard fields
 HABITS = {
     "kinked": 0.4,
+    "wavy": 0.8,
     "looped": 0.05,
     "rings": 0.04,
     "side_by_side": 0.35,
     "meeting": 0.3,
+    "frayed": 0.4,
     "ribbons": 0.3,
+    "spindles": 0.6,
+    "bundles": 0.7,
     "rough": 0.5,
 }
 """The share of fibers with each, in a field that has any."""
@@ -49,8 +64,8 @@ HABITS = {
 def random_layout(rng: np.random.Generator, hard_share: float = 0, **changes: Any) -> tuple[Specimen, list[Course]]:
     """`hard_share` is the chance of a field of what is hardest to see."""
     while True:
-        hard = hard_share and rng.random() < hard_share
-        specimen = replace(_hard(rng) if hard else _random_specimen(rng), **changes)
+        hard = _buried if rng.random() < BURIED_SHARE else _small
+        specimen = replace((hard if rng.random() < hard_share else _random_specimen)(rng), **changes)
         with contextlib.suppress(NoRoomError):
             return specimen, lay_courses(rng, specimen)
 
@@ -97,6 +112,7 @@ def _anything(rng: np.random.Generator, specimen: Specimen) -> Specimen:
         least_bend=rng.choice([3.5, 8]),
         **{name: share * (rng.random() < 0.4) for name, share in HABITS.items()},
         plainness=(1, 9),
+        variety=(0, 0.9),
         ground=(70, 170),
         contrast=(15, 150),
         core=(0.1, 1),
@@ -110,7 +126,27 @@ def _anything(rng: np.random.Generator, specimen: Specimen) -> Specimen:
     return replace(specimen, **changes)
 
 
-def _hard(rng: np.random.Generator) -> Specimen:
+def _buried(rng: np.random.Generator) -> Specimen:
+    """Long fibers of mixed widths that run over grains as bright as they are, as in a bulk mineral."""
+    specimen = _anything(rng, replace(SPECIMENS["anything"], size=(FIELD_PX, FIELD_PX), level=0.04))
+    return replace(
+        specimen,
+        count=int(rng.integers(2, 10)),
+        diameter_px=(1.5, log_uniform(rng, 4, 28)),
+        length_px=(150, 900),
+        bend_px=(150, 1500),
+        **dict.fromkeys(("looped", "rings", "meeting", "scratches", "smears", "depth", "contrary"), 0),
+        pitch=None,
+        plainness=(0.5, 1.8),
+        variety=(0, 0.4),
+        backdrops=("clouds", str(rng.choice(["rubble", "rubble", "flakes"])), "dust")[: rng.integers(2, 4)],
+        backdrop_contrast=(35, 130),
+        noise=(log_uniform(rng, 0.6, 5),) * 2,
+        blur_px=(0.3, 0.9),
+    )
+
+
+def _small(rng: np.random.Generator) -> Specimen:
     """Small fibers that are barely plain, and often curl, on a ground of strong features."""
     specimen = _anything(rng, replace(SPECIMENS["anything"], size=(FIELD_PX, FIELD_PX), level=0.04))
     diameter, bend = log_uniform(rng, 2, rng.choice([5, 5, 16])), log_uniform(rng, 10, 600)
@@ -121,7 +157,7 @@ def _hard(rng: np.random.Generator) -> Specimen:
         length_px=(14, rng.choice([60, 120, 300]) + 5 * diameter),
         bend_px=(bend, 3 * bend),
         least_bend=2.5,
-        **dict.fromkeys(("looped", "rings", "side_by_side", "meeting", "scratches", "smears", "depth"), 0),
+        **dict.fromkeys(("looped", "rings", "side_by_side", "meeting", "frayed", "scratches", "smears", "depth"), 0),
         pitch=None,
         plainness=(0.75, 3.5),
         contrary=rng.choice([0, 0.5, 0.5, 1]),
@@ -163,6 +199,7 @@ def _varied(rng: np.random.Generator, specimen: Specimen, kind: str) -> Specimen
             depth=specimen.depth * rng.uniform(0.5, 1.7),
             curved=max(specimen.curved, 0.4),
             plates=5 * specimen.plates,
+            fiducials=10 * bool(specimen.plates),
             smears=2 * specimen.smears,
         )
     clutter = {name: getattr(specimen, name) * log_uniform(rng, 0.7, 5) for name in CLUTTER}

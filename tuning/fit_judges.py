@@ -13,7 +13,7 @@ from torch import nn
 from trials import simulated, strewn
 
 from pickapart.fibers.field import Field, fields_of
-from pickapart.fibers.judges import Judge, Weights, weights_file
+from pickapart.fibers.judges import Judge, Weights, weights_file, widened
 from pickapart.fibers.linking import link_runs
 from pickapart.fibers.links import LinkSigns
 from pickapart.fibers.pieces import pieces_of
@@ -25,7 +25,7 @@ from pickapart.learning.verdicts import TIP_STATIONS, Label, Labelled
 from pickapart.records.traces import Traces
 from pickapart.segmentation.fibers.fields import trace_field
 
-MEMBERS, UNITS = 3, 28
+MEMBERS, UNITS = 3, 32
 MOST_PAIRS = 400  # kept from one round in one field
 REAL_WEIGHT = 6.0  # of a case from a real picture, beside a simulated one
 UNLABELLED_WEIGHT = 0.4  # of a line with no label, where others have one: people leave faint fibers out
@@ -139,12 +139,22 @@ def fit_vetting(drawn: Cases, seen: list[Cases], steps: int) -> Weights:
     return fit(SIGNS, joined([drawn, *seen]), steps)
 
 
+def blended(fresh: Weights, earlier: Weights, kept: float) -> Weights:
+    """One judge whose log odds are the weighted mean of two judges'."""
+    earlier = widened(earlier, fresh.signs)
+    first, second = (1 - kept) * np.array(fresh.output), kept * np.array(earlier.output)
+    output = np.vstack([first[:-1], second[:-1], first[-1] + second[-1]])
+    return Weights(fresh.signs, np.hstack([fresh.hidden, earlier.hidden]).tolist(), output.round(4).tolist())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--real", type=Path, nargs="*", default=[], help="folders of labelled pictures, for vetting")
     parser.add_argument("--real-thirds", type=Path, nargs="*", default=[], help="the same, with a third set aside")
+    parser.add_argument("--earlier", type=Path, help="a vetting.json that knows pictures which are not at hand")
+    parser.add_argument("--kept", type=float, default=0.75, help="its share of the say")
     parser.add_argument("--out", type=Path, default=weights_file("links").parent, help="where the two files go")
-    parser.add_argument("--fields", type=int, default=2400, help="how many to simulate")
+    parser.add_argument("--fields", type=int, default=4000, help="how many to simulate")
     parser.add_argument("--steps", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
@@ -165,6 +175,8 @@ def main() -> None:
         for folder in folders
     ]
     vetting = fit_vetting(joined([vetting_cases(judged_in(*each, judge)) for each in fields]), seen, options.steps)
+    if options.earlier:
+        vetting = blended(vetting, msgspec.json.decode(options.earlier.read_bytes(), type=Weights), options.kept)
     for name, weights in (("links", links), ("vetting", vetting)):
         (options.out / weights_file(name).name).write_bytes(msgspec.json.encode(weights) + b"\n")
 

@@ -3,7 +3,7 @@
 import argparse
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import cv2
@@ -12,15 +12,16 @@ import torch
 from examples import make_example, random_view
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from pickapart.learning.export import export
+from pickapart.learning.export import export, imported
 from pickapart.learning.model import Network
 from pickapart.learning.targets import Example
 from pickapart.learning.training import Batch, batch_of, falling_rates, train
 
 BATCH = 8
-POOL = 2500  # drawing a field takes as long as learning from four, so the latest are reused
-FIRST_FIELDS = 200  # until the pool holds these, it fills faster
-HARD_SHARE = 0.4
+POOL, DRAW_EVERY = 2500, 3  # drawing a field takes as long as a step, so one is drawn in so many, and the latest reused
+FIRST_FIELDS = 600  # until the pool holds these, it fills faster
+HARD_SHARE = 0.3
+KERNEL_SIZE = 0.12  # the root mean square at which a kernel's decay and its updates balance
 AVERAGED_STEPS = 200  # the weights that are kept are a running mean over about so many
 REPORT_STEPS = 250
 SAMPLE_BATCHES = 12  # from which the ranges of the 8-bit activations are set
@@ -28,20 +29,39 @@ SAMPLE_BATCHES = 12  # from which the ranges of the 8-bit activations are set
 
 def batches(rng: np.random.Generator, hard_share: float) -> Iterator[Batch]:
     pool: deque[Example] = deque(maxlen=POOL)
-    while True:
-        pool.extend(make_example(rng, hard_share) for _ in range(1 if len(pool) > FIRST_FIELDS else 4))
+    for step in count():
+        drawn = step % DRAW_EVERY == 0 if len(pool) > FIRST_FIELDS else 4
+        pool.extend(make_example(rng, hard_share) for _ in range(drawn))
         yield batch_of([random_view(rng, pool[index]) for index in rng.integers(len(pool), size=BATCH)])
 
 
-def samples(seed: int, count: int = SAMPLE_BATCHES) -> torch.Tensor:
-    return torch.cat([batch.cells for batch in islice(batches(np.random.default_rng(seed), 0), count)])
+def samples(seed: int, batch_count: int) -> torch.Tensor:
+    return torch.cat([batch.cells for batch in islice(batches(np.random.default_rng(seed), 0), batch_count)])
 
 
-def practise(network: Network, stream: Iterator[Batch], rates: np.ndarray, checkpoint: Path) -> None:
+@torch.no_grad()
+def unfolded(folded: Network, cells: torch.Tensor) -> Network:
+    """The same function with batch normalisation, which bears a higher rate. `cells` are inputs of the network."""
+    network, outputs = Network(), {}
+    for layer in folded.convolutions:
+        layer.register_forward_hook(lambda layer, _, output: outputs.update({layer: output.clone()}))
+    folded(cells)
+    norms = iter(each for each in network.modules() if isinstance(each, torch.nn.BatchNorm2d))
+    for layer, trained in zip(network.convolutions, folded.convolutions, strict=True):
+        if layer.bias is not None:
+            layer.load_state_dict(trained.state_dict())
+            continue
+        sizes, norm = trained.weight.square().mean((1, 2, 3), keepdim=True).sqrt(), next(norms)
+        layer.weight.copy_(KERNEL_SIZE * trained.weight / (sizes + 1e-9))
+        norm.weight.data, norm.bias.data = torch.std_mean(outputs[trained], (0, 2, 3))
+    return network
+
+
+def practise(network: Network, stream: Iterator[Batch], rates: np.ndarray, checkpoint: Path, bfloat16: bool) -> None:
     """Train, and leave the running mean of the weights in the network and in `checkpoint`."""
     mean = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 1 / AVERAGED_STEPS), use_buffers=True)
     recent: deque[np.ndarray] = deque(maxlen=REPORT_STEPS)
-    for step, loss in enumerate(train(network, stream, rates), 1):
+    for step, loss in enumerate(train(network, stream, rates, bfloat16), 1):
         recent.append(loss)
         mean.update_parameters(network)
         if step % REPORT_STEPS == 0 or step == len(rates):
@@ -50,28 +70,24 @@ def practise(network: Network, stream: Iterator[Batch], rates: np.ndarray, check
     network.load_state_dict(mean.module.state_dict())
 
 
-def stages(broad_steps: int, hard_steps: int, rate: float, seed: int) -> Iterator[tuple[Iterator[Batch], np.ndarray]]:
-    """The first stage is on every kind of field, and the second dwells on the hard ones."""
-    rates = falling_rates(rate, broad_steps + hard_steps)
-    for number, (part, hard_share) in enumerate(zip(np.split(rates, [broad_steps]), (0, HARD_SHARE), strict=True)):
-        yield batches(np.random.default_rng(seed + 1000 * number), hard_share), part
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("weights", type=Path, help="the ONNX file to write; a .pt checkpoint is kept beside it")
-    parser.add_argument("--steps", type=int, nargs=2, default=[15_500, 13_500], help="for each of the two stages")
-    parser.add_argument("--rate", type=float, default=0.004)
+    parser.add_argument("--start", type=Path, help="an ONNX file to go on from, in place of random weights")
+    parser.add_argument("--steps", type=int, default=40_000)
+    parser.add_argument("--bfloat16", action="store_true", help="twice as fast on a CPU with instructions for it")
+    parser.add_argument("--rate", type=float, default=0.003)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sample-batches", type=int, default=SAMPLE_BATCHES)
     options = parser.parse_args()
     torch.manual_seed(options.seed)
     torch.set_num_threads(1)  # so that the sums, and with them the weights, do not depend on the number of cores
     cv2.setNumThreads(1)
-    network, checkpoint = Network(), options.weights.with_suffix(".pt")
-    for stream, rates in stages(*options.steps, options.rate, options.seed):
-        practise(network, stream, rates, checkpoint)
-    options.weights.write_bytes(export(network, samples(options.seed, options.sample_batches)))
+    cells = samples(options.seed, options.sample_batches)
+    network = unfolded(imported(options.start.read_bytes()), cells) if options.start else Network()
+    stream, rates = batches(np.random.default_rng(options.seed), HARD_SHARE), falling_rates(options.rate, options.steps)
+    practise(network, stream, rates, options.weights.with_suffix(".pt"), options.bfloat16)
+    options.weights.write_bytes(export(network, cells))
 
 
 if __name__ == "__main__":

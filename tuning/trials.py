@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from fields import BACKDROP_CHANCES, CLUTTER, mistreat, random_layout
+from fields import BACKDROP_CHANCES, CLUTTER, HABITS, mistreat, random_layout
 
 from pickapart.geometry.curves import resample
 from pickapart.geometry.sleeves import Course
@@ -23,7 +23,7 @@ STREWN_PX = 512
 
 
 def simulated(rng: np.random.Generator) -> Labelled:
-    shares = {_varied: 0.63, _stiff: 0.23, _coarse: 0.06, _cluttered: 0.07, _patterned: 0.01}
+    shares = {_varied: 0.35, _lone: 0.44, _stiff: 0.12, _coarse: 0.03, _cluttered: 0.055, _patterned: 0.005}
     return list(shares)[rng.choice(len(shares), p=list(shares.values()))](rng)
 
 
@@ -55,6 +55,37 @@ def _varied(rng: np.random.Generator) -> Labelled:
     if len(courses) > MANY_FIBERS and rng.random() > DENSE_KEPT:
         return _varied(rng)
     field = photograph(rng, specimen, [] if rng.random() < EMPTY_SHARE else _in_line(rng, specimen, courses, 0.03))
+    return _seen(rng, field, zoom)
+
+
+def _lone(rng: np.random.Generator) -> Labelled:
+    """A few soft, limp fibers in a wide and dirty field, as a light microscope shows a filter.
+
+    Without these a judge doubts any line that is bent, blurred or has no company.
+    """
+    side, diameter, bend = int(rng.choice(SIDES_PX[1:])), log_uniform(rng, 2, 10), log_uniform(rng, 12, 150)
+    specimen = replace(
+        SPECIMENS["anything"],
+        size=(side, side),
+        count=int(rng.integers(1, 4)),
+        diameter_px=(max(diameter / 1.5, 1.4), 1.5 * diameter),
+        length_px=(18, 300),
+        least_aspect=4,
+        curved=1,
+        bend_px=(bend, 3 * bend),
+        least_bend=2.5,
+        **{name: HABITS[name] for name in ("kinked", "wavy", "looped", "ribbons", "rough", "spindles")},
+        meeting=0,
+        plainness=(1, 7),
+        backdrops=tuple(name for name, chance in BACKDROP_CHANCES.items() if rng.random() < chance + 0.15),
+        backdrop_contrast=(15, 130),
+        noise=(log_uniform(rng, 0.6, 6),) * 2,
+        blur_px=(0.6, 1.5),
+    )
+    return _seen(rng, photograph(rng, specimen, lay_courses(rng, specimen)), 1)
+
+
+def _seen(rng: np.random.Generator, field: Micrograph, zoom: float) -> Labelled:
     pixels = mistreat(rng, field.pixels)
     if zoom > 1:
         pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
@@ -105,7 +136,7 @@ def _coarse(rng: np.random.Generator) -> Labelled:
 
 def _cluttered(rng: np.random.Generator) -> Labelled:
     """Much of one kind of clutter, and hardly a fiber."""
-    name = str(rng.choice([*CLUTTER, *BACKDROP_CHANCES, "plates", "rubble"]))
+    name = str(rng.choice([*CLUTTER, *BACKDROP_CHANCES, "plates", "plates", "craters", "rubble"]))
     much = {name: CLUTTER[name]} if name in CLUTTER else {"backdrops": (name,)}
     preset = SPECIMENS[rng.choice(["glass", "textile", "nanowires"])]
     specimen = replace(preset, size=(512, 512), count=int(rng.integers(3)), **much)

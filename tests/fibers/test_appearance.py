@@ -66,6 +66,7 @@ NOT_YET = {
     "craters": "the thin lip of a bubble can pass for a curved fiber",
     "scratches": "an even scratch passes for a thin fiber",
     "plates": "the leads of electrodes, and thin rims with the same grey on both sides, pass for fibers",
+    "folds": "the crests of crumpled film are as even as fibers",
     "rubble": "the shadows of flat grains that are lit from one side pass for dark fibers",
 }
 

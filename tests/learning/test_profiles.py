@@ -45,6 +45,14 @@ def test_a_profile_travels_in_the_recipe_decides_the_finds_and_is_named_in_the_r
     assert taught.made_by.profile.startswith("lab ") and taught.made_by.recipe != usual.made_by.recipe
 
 
+def test_a_profile_from_before_some_signs_were_measured_judges_by_those_that_it_knows():
+    """Its one unit is the log of a candidate's length, and it admits what is over 100 px long."""
+    hidden, output = [[0], [1], [0]], [[20] * 3, [-20 * np.log(100).item()] * 3]
+    older = profile(vetting={"signs": ["width", "length"], "hidden": hidden, "output": output})
+    pixels = field_of([through(160, 80, 10, 6, 60), through(160, 220, 10, 6, 200)]).pixels
+    assert [round(fiber.length_px, -1) for fiber in find_fibers(pixels, profile=older)] == [200]
+
+
 @pytest.mark.parametrize(
     ("data", "words"),
     [

@@ -30,7 +30,7 @@ def run(script, *arguments):
 
 def test_one_seed_trains_one_network_which_the_product_can_run(tmp_path):
     for name in "ab":
-        run("train_network.py", tmp_path / f"{name}.onnx", "--steps", 2, 2, "--sample-batches", 1)
+        run("train_network.py", tmp_path / f"{name}.onnx", "--steps", 4, "--sample-batches", 1)
     assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
     cells = np.random.default_rng(0).normal(0, 1, (1, 16, 24, 16)).astype(np.float32)
     output = open_network((tmp_path / "a.onnx").read_bytes())(cells)
@@ -47,13 +47,16 @@ def test_the_judges_are_fitted_on_simulated_fields_and_a_folder(tmp_path):
         name: [{"centerline": each.centerline.tolist()} for each in field.fibers] for name, field in fields.items()
     }
     (tmp_path / "truth.json").write_bytes(msgspec.json.encode({"scenes": scenes}))
-    run("fit_judges.py", "--fields", 10, "--steps", 150, "--real", tmp_path, "--out", tmp_path)
+    earlier = Weights(["width"], [[0], [1]], [[1e6, 2e6, 3e6], [0, 0, 0]])  # so sure that a fit's say is lost in it
+    (tmp_path / "earlier.json").write_bytes(msgspec.json.encode(earlier))
+    options = "--fields", 10, "--steps", 150, "--earlier", tmp_path / "earlier.json", "--kept", 0.25
+    run("fit_judges.py", *options, "--real", tmp_path, "--out", tmp_path)
     links, vetting = (
         Judge(msgspec.json.decode((tmp_path / f"{name}.json").read_bytes(), type=Weights))
         for name in ("links", "vetting")
     )
     assert (links.signs, vetting.signs) == (LinkSigns._fields, SIGNS)
-    assert np.isfinite(vetting(np.zeros((1, len(vetting.signs))))).all()
+    assert vetting(np.zeros((1, len(SIGNS))))[0] == pytest.approx([0.25e6, 0.5e6, 0.75e6], rel=0.01)
 
 
 @pytest.mark.parametrize(("name", "signs"), [("links", LinkSigns._fields), ("vetting", SIGNS)])

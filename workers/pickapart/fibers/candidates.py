@@ -8,6 +8,7 @@ from pickapart.fibers.claims import claim, no_claims
 from pickapart.fibers.ends import Ends, with_ends
 from pickapart.fibers.field import Field
 from pickapart.fibers.linking import Chain
+from pickapart.fibers.pieces import REGULAR
 from pickapart.fibers.profiles import Profile, measure
 from pickapart.fibers.runs import CHANCE, STEP, WIDTH, enlarged, length_of, smoothed, width_of
 
@@ -22,6 +23,9 @@ LEAST_SEEN = 0.2
 """The share of a wide fiber that must show both edges at full size, to be measured there."""
 LONG_WIDTHS = 3.0
 """A run this many widths long, each counted 6 px longer, is a fiber in its own right and no stub of another."""
+FAR_PX, FAR_SHARE = 8.0, 0.12
+"""Among soft or crooked fibers, ends that were followed so far, and this share of the traced length, may have strayed
+onto clutter. The fiber is then also offered without that, and vetting chooses."""
 
 
 class Candidate(NamedTuple):
@@ -39,6 +43,8 @@ class Candidate(NamedTuple):
     profile: Profile
     """In the pixels of the finest level."""
     ends: Ends
+    forgone: float = 0.0
+    """How much longer its rival is, whose ends were followed beyond the traced line. 0 if it has no such rival."""
 
 
 def candidates_of(field: Field, chains: list[Chain]) -> list[Candidate]:
@@ -47,22 +53,31 @@ def candidates_of(field: Field, chains: list[Chain]) -> list[Candidate]:
         width = width_of(run)
         if STEP * len(run) > LONG_WIDTHS * (width + 6):
             claim(long_runs, run, width)
-    return [candidate for chain in chains if (candidate := _complete(field, long_runs, chain))]
+    return [candidate for chain in chains for candidate in _readings(field, long_runs, chain)]
 
 
-def _complete(field: Field, long_runs: np.ndarray, chain: Chain) -> Candidate | None:
-    """None if the run is too short to be a fiber."""
+def _readings(field: Field, long_runs: np.ndarray, chain: Chain) -> list[Candidate]:
+    """The fiber with its ends followed, and perhaps its wary rival. Neither if it is too short to be a fiber."""
     run = chain.run
     if run[:, CHANCE].sum() < LEAST_EVIDENCE:
-        return None
+        return []
     image, traced = field.showing(run), smoothed(run, int(5 + width_of(run) / 2))
     run, ends = with_ends(field, image, long_runs, traced)
     profile, length = measure(image, traced, field.noise), length_of(run)
-    if length < max(SHORTEST_PX, (LEAST_ASPECT if ends.in_field == 2 else LEAST_CUT_ASPECT) * profile.width):
-        return None
+    if not _long_enough(length, width := profile.width, ends):
+        return []
     if field.finest:
-        profile = _at_full_size(field.finest, enlarged(traced, field.zoom), profile.width * field.zoom)
-    return Candidate(field, image, chain, traced, run, length, profile, ends)
+        profile = _at_full_size(field.finest, enlarged(traced, field.zoom), width * field.zoom)
+    readings = [Candidate(field, image, chain, traced, run, length, profile, ends)]
+    if field.regularity < REGULAR and length > FAR_PX + (1 + FAR_SHARE) * STEP * (len(traced) - 1):
+        run, ends = with_ends(field, image, long_runs, traced, wary=True)
+        if (shorter := length_of(run)) < length - FAR_PX and _long_enough(shorter, width, ends):
+            readings.append(Candidate(field, image, chain, traced, run, shorter, profile, ends, length - shorter))
+    return readings
+
+
+def _long_enough(length: float, width: float, ends: Ends) -> bool:
+    return length >= max(SHORTEST_PX, (LEAST_ASPECT if ends.in_field == 2 else LEAST_CUT_ASPECT) * width)
 
 
 def _at_full_size(finest: Field, run: np.ndarray, width: float) -> Profile:

@@ -45,10 +45,13 @@ class Ends(NamedTuple):
     last: float
 
 
-def with_ends(field: Field, image: np.ndarray, others: np.ndarray, run: np.ndarray) -> tuple[np.ndarray, Ends]:
+def with_ends(
+    field: Field, image: np.ndarray, others: np.ndarray, run: np.ndarray, wary: bool = False
+) -> tuple[np.ndarray, Ends]:
     """The run carried on to the fiber's ends. A closed loop counts as having both in the field.
 
-    `others` are the claims of long runs. The edges seen on those are another fiber's, and gain nothing.
+    `others` are the claims of long runs. The edges seen on those are another fiber's, and gain nothing. If `wary`, both
+    ends are taken to lie about where the network lost the fiber.
     """
     if stations := _once_round(run):
         return np.concatenate([run[:stations], run[:1]]), Ends(2, 1.0, 1.0)
@@ -59,7 +62,7 @@ def with_ends(field: Field, image: np.ndarray, others: np.ndarray, run: np.ndarr
     kept, tips = run[cut : len(run) - cut], np.empty(2, TIP)
     describe_tips(image, kept, tips)
     (head, head_inside), (tail, tail_inside) = (
-        _follow(image, others, tips, end, STEP * cut, chances[end] > SURE_END) for end in range(2)
+        _follow(image, others, tips, end, STEP * cut, wary or chances[end] > SURE_END) for end in range(2)
     )
     run = np.concatenate([head[::-1], kept[1:-1], tail])
     first, last = head_inside and not field.ends_excluded(run, 0), tail_inside and not field.ends_excluded(run, 1)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from pickapart.config.profiles import decode_profile
-from pickapart.fibers.judges import Judge, Weights
+from pickapart.fibers.judges import Judge, Weights, widened
 from pickapart.fibers.signs import SIGNS
 from pickapart.images.grey import as_grey
 from pickapart.records.errors import UsageError
@@ -52,11 +52,11 @@ def eyes_of(profile: bytes | None) -> Eyes:
     if profile is None:
         return Eyes()
     notes, model, title = decode_profile(profile)
-    if notes.vetting.get("signs") != list(SIGNS):
+    if not isinstance(signs := notes.vetting.get("signs"), list) or any(sign not in SIGNS for sign in signs):
         raise UsageError(f"the profile {title} rests on measures of pickapart {notes.pickapart}: learn it again")
     side, planes = 2 * COARSEST_PX // CELL_PX, COLOUR_PLANES if notes.colour else 1
     try:
-        network, vetting = open_network(model), Judge(msgspec.convert(notes.vetting, Weights))
+        network, vetting = open_network(model), Judge(widened(msgspec.convert(notes.vetting, Weights), SIGNS))
         votes = network(np.zeros((1, side, 2 * side, planes * CELL_PX**2), np.float32))
         verdicts = vetting(np.zeros((1, len(SIGNS))))
         if (votes.shape, verdicts.shape) != ((1, side, 2 * side, END + 1), (1, VERDICTS)):

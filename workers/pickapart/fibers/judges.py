@@ -1,6 +1,7 @@
 """A judge turns a few measured signs into log odds. tuning/fit_judges.py fits the two that ship."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -25,6 +26,13 @@ class Judge:
         units = signs.astype(np.float32) @ self._hidden[:-1]
         units += self._hidden[-1]
         return (np.maximum(units, 0, out=units) @ self._output[:-1] + self._output[-1]).astype(float)
+
+
+def widened(weights: Weights, signs: Sequence[str]) -> Weights:
+    """The same judge for more signs than it was fitted on. Those that it does not know have no say."""
+    rows = dict(zip(weights.signs, weights.hidden[:-1], strict=True))
+    biases = weights.hidden[-1]
+    return Weights(list(signs), [*(rows.get(sign, [0.0] * len(biases)) for sign in signs), biases], weights.output)
 
 
 def weights_file(name: str) -> Path:

@@ -1,7 +1,8 @@
 """Cuts traced lines where they might pass from one fiber to another. The linker mends the cuts that were needless.
 
 A soft or crooked line is kept whole, but for the stations at a junction where it kinks or swells. A regular one, as of
-glass, is cut at the least doubt: its edges tell more than the network can.
+glass, is cut at the least doubt: its edges tell more than the network can. Either is cut where the network sees
+a fiber end.
 """
 
 import math
@@ -9,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pickapart.fibers.ends import SURE_END
 from pickapart.fibers.field import Field
 from pickapart.fibers.rafts import with_rafts
-from pickapart.fibers.runs import STEP, WIDTH, X, Y, arm_at, heading_at, resample, turn_at, width_of
+from pickapart.fibers.runs import END, STEP, WIDTH, X, Y, arm_at, heading_at, resample, turn_at, width_of
 from pickapart.fibers.snapping import Snapped
 from pickapart.kernels import kernel
 from pickapart.kernels.lean import entry, inner
@@ -109,6 +111,8 @@ def _stretches(owners: np.ndarray, line: np.ndarray, firm: np.ndarray, tolerance
                 doubtful[max(at - JUNCTION_STATIONS, 0) : at + JUNCTION_STATIONS + 1] = True
     for at in range(len(line)):
         doubtful[at] = doubtful[at] and _is_uneven(line, firm, at, tolerance)
+    for at in range(margin, len(line) - margin):
+        doubtful[at] |= max(line[at - 1, END], SURE_END) < line[at, END] >= line[at + 1, END]
     stretches, count, start = np.empty((len(line), 2), np.int64), 0, 0
     for at in range(1, len(line) + 1):
         if at < len(line) and doubtful[at] == doubtful[start]:

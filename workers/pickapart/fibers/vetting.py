@@ -19,14 +19,14 @@ HOLLOW = 0.3
 """A wide candidate that is less `solid`, with finds along its rims, is the ground between two fibers."""
 LEAST_CHANCE = 0.1
 """A candidate that is less likely to lie on a fiber is not worth a reviewer's look."""
-MEASURED_WEIGHT, LENGTH_POWER = 1.5, 0.25
+MEASURED_WEIGHT, LENGTH_POWER = 0.3, 0.25
 """Of rivals the likeliest to be whole and rightly measured wins, and between near equals the longer."""
 CLAIMED_WIDTHS = 1.05
 """A find claims its rims too, which are often traced as thin fibers of their own."""
 LEAST_WHOLE = 0.38
 """Under even odds, since a false find is in front of the analyst, and a missed fiber makes a filter look clean."""
-LEAST_REAL, LONG_WIDTHS = 0.6, 12.0
-"""A long piece that is probably fiber counts too, though in a tangle it is seldom sure to be whole."""
+LEAST_REAL, LONG_WIDTHS = 0.45, 12.0
+"""A long piece that may well be fiber counts too, though in a tangle it is seldom sure to be whole."""
 MEASURED_FLOOR, MEASURED_POWER = 0.5, 1.5
 """In a crowded field a stretch is measured if its chance reaches this share of the usual one to this power: about a
 half where edges are crisp, and next to nothing among soft fibrils, of which none is sure."""

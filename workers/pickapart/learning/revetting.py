@@ -31,7 +31,7 @@ LOOKS = (
 LOOKED_PX = 100_000_000  # in all: about fifteen seconds
 TOGETHER, TOGETHER_SHARE = 5, 1 / 3
 """From sparse fields alone, a judge learns to doubt a fiber that has company, and a full filter counts too low."""
-OF_THE_LOAD = ("peers", "field_cover", "field_regularity")
+OF_THE_LOAD = ("peers", "field_cover", "field_regularity", "load", "doubts", "thicket")
 """These signs get no new weight. They grow with the load, and sparse fields would teach it to doubt full ones."""
 SIGN_PULL, SCALE_PULL, BIAS_PULL = 3.0, 2.0, 0.1
 """Towards the shipped judge. With the first, a sign needs about a dozen cases to shift the odds by half."""

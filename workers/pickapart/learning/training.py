@@ -66,14 +66,16 @@ def falling_rates(rate: float, steps: int) -> np.ndarray:
     return rate * np.minimum((1 - np.arange(steps) / steps) / FALLING_SHARE, 1)
 
 
-def train(network: Network, stream: Iterator[Batch], rates: np.ndarray) -> Iterator[np.ndarray]:
-    """Take a step at each rate, and yield its losses."""
+def train(network: Network, stream: Iterator[Batch], rates: np.ndarray, bfloat16: bool = False) -> Iterator[np.ndarray]:
+    """Take a step at each rate, and yield its losses. `bfloat16` is twice as fast on a CPU with instructions for it."""
     network.to(memory_format=torch.channels_last)
     kernels = [value for name, value in network.named_parameters() if value.ndim == 4 and "head" not in name]
     others = [value for name, value in network.named_parameters() if value.ndim < 4 or "head" in name]
     optimisers = [Muon(kernels, 0, weight_decay=0.03), torch.optim.AdamW(others, 0, weight_decay=0, fused=True)]
     for step, (rate, batch) in enumerate(zip(rates.tolist(), stream, strict=False)):
-        loss = losses(network(batch.cells), batch)
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            output = network(batch.cells)
+        loss = losses(output.float(), batch)
         network.zero_grad()
         loss.sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3)

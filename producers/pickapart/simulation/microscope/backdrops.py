@@ -1,4 +1,4 @@
-"""Grounds that imitate no specimen in particular: clouds, stains, dust, rubble, flakes, streaks and the rim of a dish.
+"""Grounds that imitate no one specimen: clouds, stains, dust, rubble, flakes, folds, streaks and the rim of a dish.
 
 Each painter adds to the light a pattern whose strong parts are about `strength` grey levels.
 """
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from pickapart.simulation.camera import smooth_noise
-from pickapart.simulation.microscope.chance import log_uniform, outline_of_grain, sign
+from pickapart.simulation.microscope.chance import grain, log_uniform, outline_of_grain, sign
 from pickapart.simulation.microscope.stage import Stage
 
 MOST_GRAINS_A_PIXEL = 0.006  # more would only cover one another
@@ -120,6 +120,21 @@ def _light_relief(
     stage.light[:] += sign(rng, 0.8) * strength * (levels + 0.5 * shares[1] * facing + 0.7 * shares[2] * raised)
 
 
+def _folds(rng: np.random.Generator, stage: Stage, strength: float) -> None:
+    """Patches that are crumpled one way, as torn film or a cleaved grain is."""
+    shape = stage.light.shape[0], stage.light.shape[1]
+    across, (y, x) = log_uniform(rng, 4, 20), np.indices(shape, np.float32)
+    places = (x + 1j * y) * np.complex64(np.exp(2j * np.pi * rng.random()))
+    along = places.real / (across * rng.uniform(1.5, 4))
+    aside = (places.imag + rng.uniform(3, 25) * smooth_noise(rng, shape, rng.uniform(50, 150))) / across
+    height = grain(rng, along, aside) + rng.uniform(0.2, 0.6) * grain(rng, 2.5 * along, 2.5 * aside)
+    height = cv2.GaussianBlur(height, (0, 0), across / 8)  # `grain` comes in steps
+    patches = smooth_noise(rng, shape, log_uniform(rng, 70, 250)) + 0.15 * height > rng.uniform(-1, 0.8)
+    _light_relief(
+        rng, stage, strength, patches.astype(np.int32), patches * (6 + rng.uniform(0.1, 0.5) * across * height)
+    )
+
+
 def _rim(rng: np.random.Generator, stage: Stage, strength: float) -> None:
     """The edge of a dish, a hole or a film: a great arc, beyond which the ground is another."""
     rows, columns = stage.light.shape
@@ -145,6 +160,7 @@ BACKDROPS: dict[str, Callable[[np.random.Generator, Stage, float], None]] = {
     "rim": _rim,
     "flakes": _flakes,
     "rubble": _rubble,
+    "folds": _folds,
     "dust": _dust,
     "streaks": _streaks,
 }

@@ -1,4 +1,4 @@
-"""Paints what is no fiber: particles, specks, pores, craters, scratches, smears and plates."""
+"""Paints what is no fiber: particles, specks, pores, craters, scratches, smears, plates and fiducials."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -37,6 +37,7 @@ def paint_ground_clutter(rng: np.random.Generator, stage: Stage, specimen: Speci
         (specimen.craters, _crater),
         (specimen.smears, _smear),
         (specimen.scratches, _scratch),
+        (specimen.fiducials, _fiducial),
     ]
     for density, paint in painters:
         for _ in range(_how_many(rng, specimen, density)):
@@ -50,10 +51,19 @@ def paint_particles(rng: np.random.Generator, stage: Stage, specimen: Specimen) 
     """Half of the loose particles: they are strewn once under the fibers and once over them."""
     for _ in range(_how_many(rng, specimen, specimen.particles / 2)):
         place, contrast = rng.uniform(0, specimen.size), log_uniform(rng, *specimen.contrast)
-        paint_particle(rng, stage, place, log_uniform(rng, *specimen.particle_px), contrast)
+        _particle(rng, stage, place, log_uniform(rng, *specimen.particle_px), contrast)
 
 
-def paint_particle(rng: np.random.Generator, stage: Stage, place: np.ndarray, radius: float, contrast: float) -> None:
+def paint_crumbs(
+    rng: np.random.Generator, stage: Stage, course: Course, size: tuple[int, int], count: int, contrast: float
+) -> None:
+    """Particles that stick to a fiber."""
+    for index in rng.choice(course.inside(size), count):
+        place = course.points[index] + rng.normal(0, course.diameter / 2, 2)
+        _particle(rng, stage, place, min(course.diameter, 14) * rng.uniform(0.3, 1) + 1, contrast)
+
+
+def _particle(rng: np.random.Generator, stage: Stage, place: np.ndarray, radius: float, contrast: float) -> None:
     blot = _blot(stage, place + _turned(rng, outline_of_grain(rng)) * radius, 8)
     if blot is None:
         return
@@ -147,6 +157,21 @@ def _plate(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: 
     light = stage.light[blot.window]
     light *= 1 - rng.uniform(0, 0.12) * np.clip(1 + inside / 13, 0, 1)
     light += np.clip(inside + 0.5, 0, 1) * np.maximum(contrast * (face + edge), -0.6 * light)
+
+
+def _fiducial(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: float) -> None:
+    """Two to four like arms at right angles, which mostly follow the rows and columns."""
+    half = log_uniform(rng, 1.2, 18)
+    arms = np.roll([True, True, rng.random() < 0.4, rng.random() < 0.3], rng.integers(4))
+    reaches = np.where(arms, half * rng.uniform(3, 6) * rng.uniform(0.85, 1.15, 4), half)
+    corners = np.column_stack([reaches - 1j * half, reaches + 1j * half, np.full(4, half + 1j * half)])
+    outline = (corners * 1j ** np.arange(4)[:, None]).ravel() * np.exp(1j * rng.normal(0, rng.choice([0.02, 0.02, 1])))
+    blot = _blot(stage, place + np.column_stack([outline.real, outline.imag]), 4)
+    if blot is None:
+        return
+    level = rng.uniform(0.3, 1) + rng.uniform(0, 0.6) * np.exp(-np.maximum(blot.inside - 1, 0) / 1.2)
+    level += rng.uniform(0, 0.1) * grain(rng, blot.x / 3, blot.y / 3)
+    stage.light[blot.window] += np.clip(blot.inside + 0.5, 0, 1) * contrast * level
 
 
 def _smear(rng: np.random.Generator, stage: Stage, place: np.ndarray, contrast: float) -> None:

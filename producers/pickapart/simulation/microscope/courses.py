@@ -4,7 +4,7 @@ import numpy as np
 
 from pickapart.geometry.curves import resample
 from pickapart.geometry.sleeves import Course
-from pickapart.simulation.microscope.chance import log_uniform, wobble
+from pickapart.simulation.microscope.chance import log_uniform, sign, wobble
 from pickapart.simulation.microscope.specimens import Specimen
 
 MAX_TRIES = 200
@@ -57,6 +57,10 @@ def _propose(rng: np.random.Generator, specimen: Specimen, earlier: list[Course]
     length = int(max(log_uniform(rng, *specimen.length_px), specimen.least_aspect * diameter)) + 1
     if earlier and rng.random() < specimen.side_by_side:
         return _beside(rng, earlier[-1], diameter, length, specimen.least_aspect)
+    parent = None
+    if earlier and specimen.frayed and rng.random() < specimen.frayed:
+        parent = earlier[rng.integers(len(earlier))]
+        diameter = max(min(diameter, parent.diameter), specimen.diameter_px[0])
     bend = (
         max(log_uniform(rng, *specimen.bend_px), specimen.least_bend * diameter)
         if rng.random() < specimen.curved
@@ -64,6 +68,10 @@ def _propose(rng: np.random.Generator, specimen: Specimen, earlier: list[Course]
     )
     kinks = int(rng.integers(1, 3 + length // 200)) if rng.random() < specimen.kinked else 0
     headings = wander(rng, length, bend, min(rng.uniform(6, 16) * max(diameter, 8), 2.5 * bend), kinks)
+    if specimen.wavy and rng.random() < specimen.wavy:
+        headings += rng.uniform(0.04, 0.25) * wobble(rng, length, rng.uniform(2, 5) * (diameter + 2))
+    if parent:
+        return _peeled(rng, parent, diameter, headings)
     if specimen.level and rng.random() < specimen.level:
         headings += np.pi / 2 * rng.choice([0, 0, 1]) - headings.mean()
     if specimen.rings and rng.random() < specimen.rings:
@@ -82,6 +90,15 @@ def _propose(rng: np.random.Generator, specimen: Specimen, earlier: list[Course]
     else:
         place, anchor = rng.uniform(0, specimen.size), rng.integers(length // 4, 3 * length // 4)
     return Course(points - points[anchor] + place, diameter)
+
+
+def _peeled(rng: np.random.Generator, parent: Course, diameter: float, headings: np.ndarray) -> Course:
+    """A course that starts in another's side, and leaves it at a shallow angle."""
+    at, side, way = rng.integers(len(parent.points)), sign(rng), sign(rng)
+    along = way * parent.tangents[at]
+    start = parent.points[at] + side * parent.diameter / 2 * along[::-1] * (-1, 1)
+    heading = np.arctan2(along[1], along[0]) + side * rng.uniform(0.12, 0.7)
+    return Course(walk(headings - headings[0] + heading) + start, diameter)
 
 
 def _packed(rng: np.random.Generator, specimen: Specimen, pitch: float) -> list[Course]:

@@ -9,7 +9,7 @@ from pickapart.geometry.sleeves import Course
 from pickapart.simulation.camera import expose
 from pickapart.simulation.microscope.backdrops import BACKDROPS
 from pickapart.simulation.microscope.chance import log_uniform
-from pickapart.simulation.microscope.clutter import paint_ground_clutter, paint_particle, paint_particles
+from pickapart.simulation.microscope.clutter import paint_crumbs, paint_ground_clutter, paint_particles
 from pickapart.simulation.microscope.courses import lay_courses
 from pickapart.simulation.microscope.marks import add_mark
 from pickapart.simulation.microscope.sections import paint_sections
@@ -82,9 +82,7 @@ def _paint_strands(rng: np.random.Generator, stage: Stage, specimen: Specimen, c
         contrast = log_uniform(rng, *specimen.contrast) * (1 - specimen.depth * (1 - (number + 1) / len(courses)))
         contrast *= rng.uniform(0.5, 1) if ribbon else 1
         paint_fiber(rng, stage, course, number, contrast, ribbon=ribbon, rough=rough)
-        for index in rng.choice(course.inside(specimen.size), rng.poisson(1.2 * rough)):
-            place = course.points[index] + rng.normal(0, course.diameter / 2, 2)
-            paint_particle(rng, stage, place, min(course.diameter, 14) * rng.uniform(0.3, 1) + 1, contrast)
+        paint_crumbs(rng, stage, course, specimen.size, rng.poisson(1.2 * rough), contrast)
 
 
 def _truth(course: Course, size: tuple[int, int], dark: bool) -> TrueFiber:

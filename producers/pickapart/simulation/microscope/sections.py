@@ -10,12 +10,15 @@ import numpy as np
 
 from pickapart.geometry.sleeves import Course, sleeves
 from pickapart.simulation.microscope.chance import grain, log_uniform, wobble
+from pickapart.simulation.microscope.clutter import paint_crumbs
 from pickapart.simulation.microscope.specimens import Specimen
 from pickapart.simulation.microscope.stage import Stage
 from pickapart.simulation.microscope.strands import build_fiber, distance_outside
 
 FAINTEST = 9.0  # grey levels: less is lost in 8 bits and JPEG
 STRONGEST = 240.0
+GROOVE_PX = 90  # about how far a groove runs
+MOST_CRUMBS = 10
 HOLLOW_PX = 22  # a wider fiber with the ground's grey in its core would be two thin ones
 
 
@@ -37,6 +40,10 @@ class Section(NamedTuple):
     """By how much the contrast comes and goes along the fiber."""
     beads: float
     """The same for the width."""
+    spindle: float = 0
+    """The share of its width that it has lost at its ends."""
+    grooves: float = 0
+    """The strength of streaks that run a long way along it."""
 
 
 def random_section(rng: np.random.Generator) -> Section:
@@ -67,7 +74,11 @@ def paint_sections(
     ground, usual, darks = stage.light.copy(), random_section(rng), []
     clutter_at = functools.cache(functools.partial(_clutter, ground))
     beneath = _smoothed(ground, rng.choice([6, 12, 25, 60]))
-    plainness, variety, mixed = log_uniform(rng, *specimen.plainness), rng.uniform(0, 0.6), rng.random() < 0.15
+    plainness, variety, mixed = (
+        log_uniform(rng, *specimen.plainness),
+        rng.uniform(*specimen.variety),
+        rng.random() < 0.15,
+    )
     for number, course in enumerate(courses):
         least = _least_contrast(course, specimen, clutter_at, noise)
         wanted = least * plainness * np.exp(rng.normal(0, variety))
@@ -75,7 +86,15 @@ def paint_sections(
         darks.append(bool(rng.random() < specimen.contrary))
         contrast = max(min(wanted, STRONGEST), least * min(specimen.plainness[0], 1)) * (-1 if darks[-1] else 1)
         ribbon, rough = rng.random() < specimen.ribbons, rng.random() < specimen.rough
-        _paint(rng, stage, beneath, course, number, random_section(rng) if mixed else usual, contrast, ribbon, rough)
+        section = random_section(rng) if mixed else usual
+        if specimen.spindles and rng.random() < specimen.spindles:
+            section = section._replace(spindle=rng.uniform(0.3, 0.75))
+        if bundle := specimen.bundles and rng.random() < specimen.bundles:
+            section = section._replace(grooves=rng.uniform(0.05, 0.35))
+        _paint(rng, stage, beneath, course, number, section, contrast, ribbon, rough)
+        if bundle:
+            crumbs = rng.poisson(rng.uniform(0, 0.2) * len(course.inside(specimen.size)) / (course.diameter + 2))
+            paint_crumbs(rng, stage, course, specimen.size, min(crumbs, MOST_CRUMBS), contrast * rng.uniform(0.8, 1.8))
     return darks
 
 
@@ -114,9 +133,11 @@ def _paint(
     build = build_fiber(rng, course, contrast, ribbon, rough, lively=0)
     swell = np.exp(section.beads * wobble(rng, count, rng.uniform(1.5, 8) * diameter + 3))
     swell *= np.linspace(1, log_uniform(rng, 0.45, 2.2) if rng.random() < 0.12 else 1, count)
+    taper = 1 - section.spindle * np.linspace(-1, 1, count) ** 2
+    swell *= taper
     build = build._replace(radius=build.radius * (swell / swell.mean()).astype(np.float32))
     gain = np.exp(section.unevenness * wobble(rng, count, log_uniform(rng, 1.5, 20) * (diameter + 2)))
-    strength = (build.contrast * gain).astype(np.float32)
+    strength = (build.contrast * gain * np.sqrt(taper)).astype(np.float32)
     facing = course.tangents.astype(np.float32) @ (stage.detector[::-1] * np.array([1, -1], np.float32))
     soft_px, halo_px = 0.3 + section.softness * diameter, 0.7 + section.halo_width * diameter
     surround = min(3.5 * max(soft_px, halo_px * bool(section.halo)), 60)
@@ -133,6 +154,8 @@ def _paint(
         if section.texture or rough:
             texture = section.texture + build.texture[near.nearest]
             level += texture * grain(rng, near.along / streak_px, near.across / (2 + diameter / 12))
+        if section.grooves:
+            level += section.grooves * grain(rng, near.along / GROOVE_PX, near.across / (1.3 + diameter / 15))
         halo = section.halo * np.exp(-away / halo_px) * np.maximum(1 - (away / surround) ** 2, 0)
         behind = stage.light[near.rows, near.columns]
         hidden = section.opacity * cover * (beneath[near.rows, near.columns] - behind)

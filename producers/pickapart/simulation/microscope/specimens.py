@@ -26,6 +26,8 @@ class Specimen:
     least_bend: float = 6
     """The least such radius, in diameters."""
     kinked: float = 0
+    wavy: float = 0
+    """The share whose course wriggles within a few widths, as a fibril's does."""
     looped: float = 0
     rings: float = 0
     """The share that is a closed loop."""
@@ -37,6 +39,8 @@ class Specimen:
     """The share that lies along an earlier fiber."""
     meeting: float = 0
     """The share that ends on an earlier fiber, or crosses it where the last one did."""
+    frayed: float = 0
+    """The share that peels off an earlier fiber at a shallow angle."""
     ribbons: float = 0
     """The share that is flat and twisted, like cotton."""
     rough: float = 0
@@ -63,6 +67,12 @@ class Specimen:
     """In place of the electron microscope's lighting, draws any cross-section, this many times barely plain."""
     contrary: float = 0
     """The share of such fibers whose contrast is reversed."""
+    variety: Range = (0, 0.6)
+    """The spread of the log of their contrasts."""
+    spindles: float = 0
+    """The share of them that thins and fades towards both ends."""
+    bundles: float = 0
+    """The share of them that is grooved along its length, and has crumbs on it."""
 
     backdrops: tuple[str, ...] = ()
     """Names from `backdrops.BACKDROPS`, the lowest first."""
@@ -77,6 +87,8 @@ class Specimen:
     smears: float = 0
     plates: float = 0
     """Large flat objects with bright edges, such as electrodes."""
+    fiducials: float = 0
+    """Stubby angles, tees and crosses, such as lithography leaves."""
     marks: int = 0
     """How many labels, scale bars and faulty scan lines the picture has."""
 
