@@ -42,19 +42,19 @@ from pickapart.recording.recorder import Recorder
 from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result
-from pickapart.records.status import Stage
 from pickapart.records.wire import pack, unpack
 from pickapart.service.server import embedded_server
 from pickapart.simulation.belt import FRONT_LIT, Mix, catalogue, random_scene, write_models
 from pickapart.simulation.microscope import micrograph
-from pickapart.stages.workbench import Workbench
 from pickapart.stages.worker import Worker
 
 SIZE = 720, 576
 SCENES = 40
 SECONDS = 3.0
-POOLS: tuple[Stage, ...] = "segmentation", "matching", "matching"
-"""What `pickapart run` starts on two cores."""
+POOLS = "segmentation matching", "segmentation matching"
+"""The stages of each worker that `pickapart run` starts on two cores."""
+APART = "segmentation", "matching", "matching"
+"""A pool for each stage."""
 MAX_FRAMES = 100_000
 FORK = multiprocessing.get_context("fork")
 
@@ -155,12 +155,12 @@ class Service(contextlib.ExitStack):
         wait_until(lambda: not read_overview(self.server, []).problem)
         self._fork("recorder", self._record)
 
-    def work(self, *stages: Stage) -> None:
-        for stage in stages:
-            server = connect(self._url)
-            self._fork(stage, Worker(server, stage, Workbench(server, stage, lambda _: self._analyser)).work)
+    def work(self, *workers: str) -> None:
+        for stages in workers:
+            worker = Worker(connect(self._url), *stages.split(), make=lambda _: self._analyser)
+            self._fork("workers" if " " in stages else stages, worker.work)
 
-    def work_as_stock(self, *stages: Stage) -> None:
+    def work_as_stock(self, *stages: str) -> None:
         for stage in stages:
             worker = SimpleWorker([stage], connection=redis.Redis.from_url(self._url), serializer=Serializer)
             self._fork(stage, lambda _, worker=worker: worker.work(logging_level="WARNING"))
@@ -168,7 +168,7 @@ class Service(contextlib.ExitStack):
     def run_as_plain_rq(self, scenes: list[np.ndarray]) -> None:
         """Stock workers, and jobs that are passed on by `Queue.enqueue`. It has no journal and no window in Redis."""
         PlainRq.analyser, PlainRq.client = self._analyser, redis.Redis.from_url(self._url)
-        for stage in POOLS:
+        for stage in APART:
             worker = SimpleWorker([stage], connection=PlainRq.client)
             self._fork(stage, lambda _, worker=worker: worker.work(logging_level="WARNING"))
 

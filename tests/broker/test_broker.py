@@ -14,7 +14,7 @@ from pickapart.broker.connection import Server
 from pickapart.broker.inbox import Inbox
 from pickapart.broker.leases import Lease, note_run
 from pickapart.broker.messages import Holdings, Task, id_of, task_in
-from pickapart.broker.outbox import Outbox
+from pickapart.broker.outbox import Outbox, Outgoing
 from pickapart.broker.queues import Onward, StageQueue, commit
 from pickapart.broker.scripts import SOURCES
 from pickapart.config.feed import Feed
@@ -66,15 +66,19 @@ def task_of(sequence, feed="a", is_live=False):
     return Task(frame=frame, key=None if is_live else f"file{sequence}", accepted_at=0, recipe="", timeout_s=9)
 
 
+def send(outbox, *tasks):
+    return outbox.submit([Outgoing(task, PIXELS) for task in tasks])
+
+
 def finished(queue, claim, **fields):
     task = task_in(claim.data)
-    return commit(queue.stage, task, task.delivery(result_of(task.frame, "ok", **fields)), queue.worker)
+    return commit(claim.stage, task, task.delivery(result_of(task.frame, "ok", **fields)), queue.worker)
 
 
 def test_a_frame_passes_both_stages_and_its_acknowledgement_frees_it(server):
     outbox, inbox, task = outbox_of(server), Inbox(server, "a"), task_of(0)
     first, second = StageQueue(server, "segmentation"), StageQueue(server, "fibers")
-    assert outbox.submit(task, pack(PIXELS))
+    assert send(outbox, task)
     sent = task_in(first.claim(None).data)
     assert frames.fetch_recipe(server, sent.recipe) == RECIPE
     assert (frames.fetch_pixels(server, id_of(sent.frame)) == PIXELS).all()
@@ -91,7 +95,7 @@ def test_a_frame_passes_both_stages_and_its_acknowledgement_frees_it(server):
 @pytest.mark.parametrize("limit", [{"window": 2}, {"window_mb": 2.5 * len(pack(PIXELS)) / 1e6}])
 def test_a_full_window_refuses_a_frame_and_one_sent_twice_takes_one_place(server, limit):
     outbox = outbox_of(server, **limit)
-    assert [outbox.submit(task_of(number), pack(PIXELS)) for number in (0, 0, 1, 2)] == [True, True, True, False]
+    assert [send(outbox, task_of(number)) for number in (0, 0, 1, 2)] == [1, 1, 1, 0]
     assert server.call("LLEN", rq_layout.queue_key("segmentation")) == 2
     assert frames.fetch_pixels(server, id_of(task_of(2).frame)) is None
 
@@ -99,43 +103,43 @@ def test_a_full_window_refuses_a_frame_and_one_sent_twice_takes_one_place(server
 def test_a_feed_does_not_wait_behind_another_s_flood(server):
     for feed, count in ("a", 6), ("b", 2):
         for number in range(count):
-            outbox_of(server, feed).submit(task_of(number, feed), b"")
+            send(outbox_of(server, feed), task_of(number, feed))
     queue = StageQueue(server, "segmentation")
     order = "".join(task_in(queue.claim(None).data).frame.feed for _ in range(8))
     assert order.count("b") == 2 and order.endswith("aaa")
 
 
 def test_of_two_workers_that_finish_one_frame_the_first_counts(server):
-    outbox_of(server).submit(task_of(0), b"")
+    send(outbox_of(server), task_of(0))
     slow, quick = StageQueue(server, "segmentation"), StageQueue(server, "segmentation")
     claim = slow.claim(None)
-    slow.leave(slow.hand_back(claim.job))
+    slow.leave(slow.hand_back(claim))
     quick.leave(finished(quick, quick.claim(None), notes=("quick",)))
     slow.leave(finished(slow, claim, notes=("slow",)))
     assert [each.result.notes for each in Inbox(server, "a").read(0)[1]] == [("quick",)]
 
 
 def test_a_job_that_is_out_of_tries_is_failed_with_its_last_cause(server):
-    outbox_of(server).submit(task_of(0), b"")
+    send(outbox_of(server), task_of(0))
     queue = StageQueue(server, "segmentation")
     for attempt in range(rq_layout.TRIES):
         claim = queue.claim(None)
         assert claim.retries == attempt
-        queue.leave(queue.retry(claim.job, f"fault {attempt}"))
+        queue.leave(queue.retry(claim, f"fault {attempt}"))
     (stuck,) = Inbox(server, "a").audit().stuck
     assert stuck.result.status == "failed" and stuck.result.error.endswith(f"fault {attempt}")
 
 
 def test_only_a_live_frame_is_dropped_for_its_age(server):
     outbox = outbox_of(server, max_age_s=1e-6)
-    outbox.submit(task_of(0), b""), outbox.submit(task_of(1, is_live=True), b"")
+    send(outbox, task_of(0)), send(outbox, task_of(1, is_live=True))
     audit = Inbox(server, "a").audit()
     assert [(each.result.sequence, each.result.status) for each in audit.stuck] == [(1, "dropped")]
     assert len(audit.in_flight) == 2
 
 
 def test_the_audit_queues_a_job_again_that_has_vanished_from_its_queue(server):
-    outbox_of(server).submit(task_of(7), b"")
+    send(outbox_of(server), task_of(7))
     server.call("DEL", rq_layout.queue_key("segmentation"))
     assert not Inbox(server, "a").audit().stuck
     assert task_in(StageQueue(server, "segmentation").claim(None).data).frame.sequence == 7

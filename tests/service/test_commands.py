@@ -123,8 +123,10 @@ def test_a_wrong_call_is_one_line_and_status_2(folder, text, arguments, message)
 def test_pools_follow_the_cores_and_the_feeds_unless_they_are_set(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
     (tmp_path / "service.toml").write_text(BELT)
-    assert pool_sizes(load_config(tmp_path / "service.toml")) == {"segmentation": 3, "matching": 6}
+    assert pool_sizes(load_config(tmp_path / "service.toml")) == {("matching", "segmentation"): 6}
+    (tmp_path / "service.toml").write_text("pools.matching = 5\n" + BELT)
+    assert pool_sizes(load_config(tmp_path / "service.toml")) == {("segmentation",): 3, ("matching",): 5}
     (tmp_path / "service.toml").write_text("pools.segmentation = 0\n" + BELT)
-    assert pool_sizes(load_config(tmp_path / "service.toml")) == {"matching": 6}
+    assert pool_sizes(load_config(tmp_path / "service.toml")) == {("matching",): 6}
     (tmp_path / "service.toml").write_text('[feeds.lab]\nsource = "."\nanalysis = "fibers"')
-    assert pool_sizes(load_config(tmp_path / "service.toml")) == {"segmentation": 6, "fibers": 6}
+    assert pool_sizes(load_config(tmp_path / "service.toml")) == {("segmentation",): 6, ("fibers",): 6}

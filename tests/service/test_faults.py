@@ -26,7 +26,8 @@ FAULTS = int(os.environ.get("FAULTS", 12))
 SEED = int(os.environ.get("FAULT_SEED", 1))
 REAL = os.environ.get("FAULT_WORKERS") == "real"
 
-ROLES = "segmentation", "fibers", "producer", "camera", "recorder"
+ROLES = "segmentation fibers", "fibers", "producer", "camera", "recorder"
+"""While the second is away, the first goes straight on with its frames."""
 KINDS = "kill", "freeze", "terminate", "cut", "reset"
 MISHAPS = "empty", "evict", "unfit", "clock", "rival", "change"
 """Faults of the set-up, not of one piece."""
@@ -35,24 +36,29 @@ OUTAGES_S = 1, 4, 7
 
 
 class Piece:
-    """One process, with its own link to Redis, that is started again when it has ended."""
+    """One process, with its own link to Redis, that is started again when it has ended.
 
-    def __init__(self, rig, role):
+    A producer's pixels go through shared memory and through Redis, by turns from one start to the next.
+    """
+
+    def __init__(self, rig, role, shared):
         self._rig, self._role = rig, role
-        self.link = rig.enter_context(Link(rig.redis.port))
+        near, far = (rig.enter_context(Link(rig.redis.port, path=path)) for path in (shared / role.split()[0], None))
+        self._links = itertools.cycle({"producer": [near, far], "camera": [far, near]}.get(role, [near]))
         self.processes, self._mending, self.env = [], None, {}
         self.revive()
 
     def revive(self):
         if self.processes and self.processes[-1].poll() is None:
             return
+        self.link = next(self._links)
         rig, role, env = self._rig, self._role, {"PICKAPART_REDIS_URL": self.link.url} | self.env
         if role == "camera":
             process = rig.start_stand_in("camera", rig.path, "camera", env=env)
         elif role in ("producer", "recorder"):
             process = rig.start("produce" if role == "producer" else "record", rig.path, env=env)
         elif REAL:
-            process = rig.start("worker", role, env=env)
+            process = rig.start("worker", *role.split(), env=env)
         else:
             process = rig.start_stand_in("worker", role, self.link.url, rig.folder)
         self.processes.append(process)
@@ -130,8 +136,9 @@ class Mishaps:
 def test_through_every_fault_each_frame_has_exactly_one_result(rig, monkeypatch):
     monkeypatch.setattr(rivals, "PATIENCE_S", 0.5)
     chance = random.Random(SEED)
+    shared = rig.share_memory()
     rig.configure(files="window = 32\nrate = 300", camera="rate = 20")
-    pieces = {role: Piece(rig, role) for role in ROLES}
+    pieces = {role: Piece(rig, role, shared) for role in ROLES}
 
     def stored(count):
         for piece in pieces.values():

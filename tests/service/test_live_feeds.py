@@ -87,13 +87,14 @@ def test_a_flooded_feed_and_a_light_one_take_turns(rig):
         assert (own := [job for job in queue if job.startswith(run)]) == sorted(own)
 
 
-def test_a_live_feed_does_not_wait_behind_another_feed_s_long_job(rig):
+@pytest.mark.parametrize("workers", [("segmentation", "fibers"), ("segmentation fibers",)], ids=["apart", "in one"])
+def test_a_live_feed_does_not_wait_behind_another_feed_s_long_job(rig, workers):
     rig.configure(camera="max_age_s = 1000")
     rig.add_files([0], Cue.WAIT), rig.add_files(range(1, 40))
-    rig.work(), rig.record(), rig.record("camera")
+    rig.work(*workers), rig.record(), rig.record("camera")
     producer = rig.produce()
     rig.callback((rig.folder / "go").touch)  # or a failure would leave the long job waiting
-    wait_until(lambda: rig.overview().depths["fibers"] == 39)
+    wait_until(lambda: rig.overview().depths[workers[-1].split()[0]] == 39)
     with rig.camera() as camera:
         for number in range(20):
             camera.send(picture_of(number))

@@ -52,23 +52,24 @@ def test_rq_sees_a_lease_and_its_cleanup_requeues_a_job_that_pickapart_then_runs
 
 def test_rq_sees_a_failed_job_which_is_kept_for_an_hour_not_a_year(rig, queue):
     ours = StageQueue(rig.server, "segmentation")
-    job = ours.claim(None).job
-    ours.end(ours.refuse(job))
+    job = (claim := ours.claim(None)).job
+    ours.end(ours.refuse(claim))
     assert queue.failed_job_registry.get_job_ids() == [job]
     assert queue.fetch_job(job).is_failed
     assert 0 < rig.client.ttl(Job.key_for(job)) <= 3600
 
 
 def test_rq_info_shows_queues_and_workers(rig):
-    rig.work()
-    wait_until(lambda: Worker.count(connection=rig.client) == 2)
+    rig.work("segmentation", "fibers", "segmentation fibers")
+    wait_until(lambda: Worker.count(connection=rig.client) == 3)
     assert {(*each.queue_names(), each.get_state()) for each in Worker.all(connection=rig.client)} == {
         ("segmentation", "idle"),
         ("fibers", "idle"),
+        ("fibers", "segmentation", "idle"),
     }
     with Process(*RQ, "info", "--url", rig.redis.url) as info:
         assert info.wait() == 0
-        assert "2 queues" in info.output and "2 workers" in info.output
+        assert "2 queues" in info.output and "3 workers" in info.output
 
 
 def test_pickapart_counts_a_stock_worker(rig):

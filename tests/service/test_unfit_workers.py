@@ -58,7 +58,7 @@ def test_a_worker_that_is_behind_or_broken_does_the_same(rig, monkeypatch, lack)
         send_files(rig)
     if lack == "disk":
         analyser.steps.segment = lambda _: open("/dev/full/kernel.nbc", "wb")  # noqa: PTH123, SIM115
-    worker = Worker(rig.server, "segmentation", Workbench(rig.server, "segmentation", lambda _: analyser))
+    worker = Worker(rig.server, "segmentation", make=lambda _: analyser)
     with pytest.raises(PickapartError, match=r"handed its job back and left: .*(upgrade it|weights|kernel\.nbc)"):
         worker.work(threading.Event())
     jobs = rig.client.lrange("rq:queue:segmentation", 0, -1)
@@ -90,7 +90,7 @@ def test_a_recipe_that_workers_cannot_use_fails_no_file_and_ends_no_worker(rig):
         raise UsageError("model key.png: the file is damaged")
 
     producer = send_files(rig)
-    worker = rig.in_thread(Worker(rig.server, "segmentation", Workbench(rig.server, "segmentation", refuse)).work)
+    worker = rig.in_thread(Worker(rig.server, "segmentation", make=refuse).work)
     assert "key.png" in wait_until(lambda: rig.status().warning)
     worker.stop()
     assert_a_fit_worker_does_all(rig, producer)
@@ -120,7 +120,7 @@ def test_jobs_that_the_released_version_left_in_redis_lose_no_file(rig, released
 
 def test_a_worker_forgets_the_catalogues_that_no_feed_uses(rig):
     taught = weakref.WeakSet()
-    bench = Workbench(rig.server, "fibers", lambda _: taught.add(analyser := StandIn(rig.folder)) or analyser)
+    bench = Workbench(rig.server, ["fibers"], lambda _: taught.add(analyser := StandIn(rig.folder)) or analyser)
     for feed, size in [("steady", 1), *(("changing", size) for size in range(2, 12))]:
         recipe = recipes.Recipe(analysis="fibers", pixel_size_um=size)
         publish_recipe(rig.server, feed, recipe)

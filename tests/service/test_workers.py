@@ -70,26 +70,32 @@ def test_sigterm_under_load_strands_no_job(rig):
     workers = [rig.start_worker("fibers") for _ in range(3)]
     wait_until(lambda: rig.overview().workers["fibers"] == 3)
     assert [worker.stop() for worker in workers] == [0, 0, 0]
-    assert not rig.stored_keys() & {"rq:wip:fibers", "rq:queue:fibers:intermediate", "pickapart:handoff:fibers"}
+    assert not rig.stored_keys() & {"rq:wip:fibers", "rq:queue:fibers:intermediate"}
     assert rig.overview().workers["fibers"] == 0
     rig.work("fibers"), producer.result()
     assert numbers_in(rig.results()) == list(range(300))
     assert retries(rig) == 0
 
 
-@pytest.mark.parametrize("cue", [Cue.CRASH, Cue.HANG, Cue.HANG_WITH_GIL])
-def test_a_frame_that_ends_workers_is_tried_three_times_and_fails_alone(rig, cue):
+@pytest.mark.parametrize(
+    ("cue", "stages"),
+    [(Cue.CRASH, "fibers"), (Cue.HANG, "fibers"), (Cue.HANG_WITH_GIL, "fibers"), (Cue.CRASH, "segmentation fibers")],
+)
+def test_a_frame_that_ends_workers_is_tried_three_times_and_fails_alone(rig, cue, stages):
     rig.configure(files="timeout_s = 1" if cue == Cue.HANG else "")
     rig.add_files([0, 2]), rig.add_files([1], cue)
-    rig.work("segmentation"), rig.record()
+    if stages == "fibers":
+        rig.work("segmentation")
+    rig.record()
     producer = rig.produce()
     while len(rig.tries()) < 3:
-        worker = rig.start_worker("fibers", {"STALL_S": "1.5"} if cue == Cue.HANG_WITH_GIL else {})
+        worker = rig.start_worker(stages, {"STALL_S": "1.5"} if cue == Cue.HANG_WITH_GIL else {})
         assert worker.wait() != 0
         assert cue != Cue.HANG or "feed files, frame 1" in worker.output
-        for lease in rig.client.zrange("rq:wip:fibers", 0, -1):
-            rig.client.zadd("rq:wip:fibers", {lease: 1}, xx=True)  # rather than wait for it to run out
-    rig.work("fibers")
+        for leases in rig.client.keys("rq:wip:*") if stages != "fibers" else ["rq:wip:fibers"]:
+            for lease in rig.client.zrange(leases, 0, -1):
+                rig.client.zadd(leases, {lease: 1}, xx=True)  # rather than wait for it to run out
+    rig.work(stages)
     assert producer.result() == 1
     assert numbers_in(rig.results()) == [0, "failed", 2]
     assert rig.results()[1].error == "fibers was tried 3 times: its worker died or hung"
@@ -105,21 +111,49 @@ def test_a_frame_that_ends_workers_is_tried_three_times_and_fails_alone(rig, cue
         (Cue.NOT_A_NUMBER, 1, "the result is not valid"),
     ],
 )
-def test_an_error_in_the_analysis_fails_its_frame_with_the_cause(rig, caplog, cue, tries, error):
+@pytest.mark.parametrize("workers", [("segmentation", "fibers"), ("segmentation fibers",)], ids=["apart", "in one"])
+def test_an_error_in_the_analysis_fails_its_frame_with_the_cause(rig, caplog, cue, tries, error, workers):
     rig.add_files([0], cue), rig.add_files([1])
-    rig.work(), rig.record(), rig.produce().result()
+    rig.work(*workers), rig.record(), rig.produce().result()
     assert numbers_in(rig.results()) == ["failed", 1]
     assert rig.results()[0].error.startswith(error)
     assert (len(rig.tries()), retries(rig)) == (tries, tries - 1)
     assert "feed files, frame 0" in caplog.text
 
 
+def test_a_worker_with_both_stages_goes_straight_on_unless_another_has_only_the_second(rig):
+    def handovers():
+        return rig.client.hget("pickapart:tails:fibers", "files")
+
+    def beat():
+        return rig.client.hget(rig.client.keys("rq:worker:segmentation-*")[0], "last_heartbeat")
+
+    rig.add_files(range(3))
+    rig.work("segmentation fibers"), rig.record(), rig.produce().result()
+    assert not handovers()
+    rig.work("fibers")
+    wait_until(lambda: rig.overview().workers["fibers"] == 2)
+    for _ in range(2):  # the answer to the first of which it has then taken in
+        wait_until(lambda before=beat(): beat() != before)  # noqa: B008
+    rig.add_files(range(3, 6)), rig.produce().result()
+    assert handovers() and numbers_in(rig.results()) == list(range(6))
+
+
+def test_a_worker_with_both_stages_takes_what_another_has_segmented(rig):
+    rig.add_files(range(3))
+    producer = rig.produce()
+    rig.work("segmentation")
+    wait_until(lambda: rig.overview().depths["fibers"] == 3)
+    rig.work("segmentation fibers"), rig.record(), producer.result()
+    assert numbers_in(rig.results()) == [0, 1, 2]
+
+
 def test_a_job_left_between_the_wait_and_the_claim_is_done(rig):
     rig.add_files([0])
     producer = rig.produce()
-    wait_until(lambda: rig.client.lmove("rq:queue:segmentation", "pickapart:handoff:segmentation"))
+    wait_until(lambda: rig.client.lpop("rq:queue:segmentation"))
     rig.work(), rig.record(), producer.result()
-    assert numbers_in(rig.results()) == [0]
+    assert (numbers_in(rig.results()), retries(rig)) == ([0], 0)
 
 
 @pytest.mark.parametrize("is_full", [False, True])
@@ -130,7 +164,7 @@ def test_bulky_outlines_reach_the_next_stage_whole_even_if_redis_is_full_or_forg
     rig.client.config_set("maxmemory", int(is_full))
     for stage in ("segmentation", "fibers"):
         queue, ending = StageQueue(rig.server, stage), None
-        bench = Workbench(rig.server, stage, lambda _: StandIn(rig.folder))
+        bench = Workbench(rig.server, [stage], lambda _: StandIn(rig.folder))
         for number in range(3):
             if number == 1:
                 rig.client.script_flush()

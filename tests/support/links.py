@@ -10,12 +10,16 @@ import time
 class Link:
     """While `up` is clear, nothing passes and nothing is refused, as when a cable is out. `reset` drops all."""
 
-    def __init__(self, port, bytes_a_second=math.inf):
+    def __init__(self, port, bytes_a_second=math.inf, path=None):
+        """With a `path` it listens on a unix socket."""
         self._bytes_a_second = bytes_a_second
         self._target = "127.0.0.1", port
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.port = self._listener.getsockname()[1]
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        if path:
+            self._listener, self.url = socket.create_server(str(path), family=socket.AF_UNIX), f"unix://{path}"
+        else:
+            self._listener = socket.create_server(("127.0.0.1", 0))
+            self.port = self._listener.getsockname()[1]
+            self.url = f"redis://127.0.0.1:{self.port}/0"
         self.up = threading.Event()
         self.up.set()
         self._sockets = set()
@@ -41,7 +45,7 @@ class Link:
 
     def _serve(self, near):
         with contextlib.suppress(OSError), near, socket.create_connection(self._target) as far:
-            for each in (near, far):
+            for each in (each for each in (near, far) if each.family == socket.AF_INET):
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._sockets |= {near, far}
             back = threading.Thread(target=self._copy, args=(far, near), daemon=True)

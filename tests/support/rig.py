@@ -3,12 +3,15 @@
 import contextlib
 import os
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 
 from pickapart.broker.connection import connect
+from pickapart.broker.lockers import shared_memory
 from pickapart.broker.overview import read_overview
 from pickapart.capture.adapters import open_source
 from pickapart.capture.live import LiveSender
@@ -17,9 +20,9 @@ from pickapart.config.file import load_config
 from pickapart.recording.metrics import Metrics
 from pickapart.recording.recorder import Recorder
 from pickapart.recording.store import read_results, read_totals
-from pickapart.stages.workbench import Workbench
 from pickapart.stages.worker import Worker
 from support import stand_in
+from support.links import Link
 from support.programs import PICKAPART
 from support.service import Process, RedisServer, wait_until
 
@@ -43,6 +46,13 @@ class Rig(contextlib.ExitStack):
         self.url, self.server = url, connect(url)
         self.callback(self.server.close)
         self.configure()
+
+    def share_memory(self):
+        """A private folder with shared memory, as an embedded server has. Links in it stand for that one's socket."""
+        folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.enter_context(shared_memory(folder))
+        self.use_server(self.enter_context(Link(self.redis.port, path=folder / "rig")).url)
+        return folder
 
     def configure(self, files="", camera=""):
         """Each argument is more lines for that feed's table."""
@@ -83,9 +93,9 @@ class Rig(contextlib.ExitStack):
         return future
 
     def work(self, *stages):
+        """Each is one worker's stage, or its stages with spaces between them."""
         for stage in stages or STAGES:
-            bench = Workbench(self.server, stage, lambda _: stand_in.StandIn(self.folder))
-            self.in_thread(Worker(self.server, stage, bench).work)
+            self.in_thread(Worker(self.server, *stage.split(), make=lambda _: stand_in.StandIn(self.folder)).work)
 
     def record(self, name="files", observers=()):
         feed, folder = self.config.feeds[name], self.config.folder_of(name)

@@ -1,6 +1,6 @@
 """The real worker and producer around a stand-in analysis and camera, which can crash, hang or wait on cue.
 
-python stand_in.py worker STAGE URL FOLDER
+python stand_in.py worker STAGES URL FOLDER
 python stand_in.py camera CONFIG FEED
 python stand_in.py files CONFIG FEED
 """
@@ -34,7 +34,6 @@ from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
 from pickapart.service.process import start_log, stop_on_signal
 from pickapart.stages import worker
-from pickapart.stages.workbench import Workbench
 
 Cue = enum.IntEnum("Cue", "NONE CRASH HANG HANG_WITH_GIL RAISE REFUSE WAIT NOT_A_NUMBER", start=0)
 
@@ -118,10 +117,9 @@ def clock_set_back(hours):
     return type("Earlier", (datetime,), {"now": staticmethod(lambda zone: datetime.now(zone) - timedelta(hours=hours))})
 
 
-def _work(stage, url, folder):
+def _work(stages, url, folder):
     worker.STALL_S = float(os.environ.get("STALL_S", worker.STALL_S))
-    server = connect(url)
-    worker.Worker(server, stage, Workbench(server, stage, lambda _: StandIn(Path(folder)))).work(stop_on_signal())
+    worker.Worker(connect(url), *stages.split(), make=lambda _: StandIn(Path(folder))).work(stop_on_signal())
 
 
 def _capture(path, name):

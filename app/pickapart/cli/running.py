@@ -80,7 +80,7 @@ def _introduce(config: Config, supervisor: Supervisor, console: Console) -> None
         "Metrics": f"{supervisor.address}/metrics",
         "Results": str(config.data),
         "Redis": supervisor.server.address + ("" if config.redis else " (embedded)"),
-        "Workers": ", ".join(f"{size} {stage}" for stage, size in supervisor.pools.items()) or "none here",
+        "Workers": ", ".join(f"{size} {' and '.join(pool)}" for pool, size in supervisor.pools.items()) or "none here",
     }
     for what, where in places.items():
         console.print(plain(f"{what:<10} {where}"))

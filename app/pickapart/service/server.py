@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pickapart.broker.connection import BrokerError, Server, connect
+from pickapart.broker.lockers import shared_memory
 from pickapart.config.file import URL_VARIABLE
 from pickapart.config.service import Config
 from pickapart.records.errors import UsageError
@@ -57,7 +58,10 @@ def server_program() -> str:
 
 @contextlib.contextmanager
 def embedded_server(data: Path) -> Iterator[tuple[list[str], str]]:
-    """The command and the URL of a server that keeps nothing on disk, on a socket that only this user can reach."""
+    """The command and the URL of a server that keeps nothing on disk, on a socket that only this user can reach.
+
+    So all its clients are on this machine, and they pass pixels through shared memory.
+    """
     parent = None if len(os.fsencode(tempfile.gettempdir())) <= MAX_TEMP_BYTES else "/tmp"
     with tempfile.TemporaryDirectory(prefix="pickapart-", dir=parent) as private:
         socket = Path(private, "redis.sock")
@@ -68,6 +72,7 @@ def embedded_server(data: Path) -> Iterator[tuple[list[str], str]]:
         url = f"unix://{quote(str(socket))}"
         (data / URL_FILE).write_text(url)
         try:
-            yield [*command, "--logfile", str(Path(private, "redis.log"))], url
+            with shared_memory(socket.parent):
+                yield [*command, "--logfile", str(Path(private, "redis.log"))], url
         finally:
             (data / URL_FILE).unlink(missing_ok=True)

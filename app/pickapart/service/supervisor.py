@@ -25,7 +25,7 @@ from pickapart.config.file import PUSH, URL_VARIABLE
 from pickapart.config.jobs import job_recipes
 from pickapart.config.service import Config
 from pickapart.records.errors import UsageError
-from pickapart.records.status import STAGES, Overview, Stage
+from pickapart.records.status import Overview, Stage
 from pickapart.service.children import PICKAPART, Child, running
 from pickapart.service.process import ALL_STORED, QUICK_TICK_S, SOME_FAILED, SUPERVISED_VARIABLE, TICK_S
 from pickapart.service.server import embedded_server
@@ -38,24 +38,36 @@ READY_WAIT_S = 60.0
 """Producers start when the pools and the recorder are ready, or after this long."""
 TRIAL_S = 60.0
 """A child that rejects its setup within this time ends a service that is starting, or undoes a change."""
+OVERLAP_S = 10.0
+"""Workers that a change of pools replaces stay for this long, while the new ones load their kernels."""
 MAX_DEFAULT_POOL = 8
-"""A worker takes about 200 MB, and eight keep up with one producer."""
+"""For each of a pool's stages. A worker takes about 200 MB, and so many keep up with one producer."""
+
+Pool = tuple[Stage, ...]
+"""The stages that each of its workers does."""
 
 
-def pool_sizes(config: Config) -> dict[Stage, int]:
-    """Of the stages that the feeds use. Idle workers cost no CPU, so a feed's slower stages may use every core."""
+def pool_sizes(config: Config) -> dict[Pool, int]:
+    """Of the stages that the feeds use. Idle workers cost no CPU, so a feed's slower stages may use every core.
+
+    Handing a belt's frame from one pool to another would cost a tenth of its analysis, so by default they are one.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    analyses = {feed.analysis for feed in config.feeds.values()}
-    usual: dict[Stage, int] = {
-        "segmentation": cores if "fibers" in analyses else math.ceil(cores / 2),
-        "matching": cores * ("parts" in analyses),
-        "fibers": cores * ("fibers" in analyses),
-    }
-    chosen = {stage: getattr(config.pools, stage) for stage in usual}
+    analyses, chosen = {feed.analysis for feed in config.feeds.values()}, config.pools
+    pools: dict[Pool, tuple[int | None, int]]
+    if "parts" in analyses and chosen.segmentation is None and chosen.matching is None:
+        pools = {("matching", "segmentation"): (None, cores)}
+    else:
+        pools = {
+            ("segmentation",): (chosen.segmentation, cores if "fibers" in analyses else math.ceil(cores / 2)),
+            ("matching",): (chosen.matching, cores * ("parts" in analyses)),
+        }
+    pools["fibers",] = chosen.fibers, cores * ("fibers" in analyses)
     sizes = {
-        stage: min(size, MAX_DEFAULT_POOL) if chosen[stage] is None else chosen[stage] for stage, size in usual.items()
+        pool: min(usual, MAX_DEFAULT_POOL * len(pool)) if size is None else size
+        for pool, (size, usual) in pools.items()
     }
-    return {stage: size for stage, size in sizes.items() if size}
+    return {pool: size for pool, size in sizes.items() if size}
 
 
 class Supervisor:
@@ -71,10 +83,11 @@ class Supervisor:
         self._looking: Future[Setup] | None = None
         self._is_started = self._is_handed = self._has_changed = False
         self._trial_until = math.inf
-        self.pools: dict[Stage, int] = {}
+        self.pools: dict[Pool, int] = {}
         self._servers: list[Child] = []
-        self._workers: dict[Stage, list[Child]] = {stage: [] for stage in STAGES}
+        self._workers: dict[Pool, list[Child]] = {}
         self._dismissed: list[Child] = []
+        self._dismiss_at = 0.0
         self._recorders: list[Child] = []
         self._producers: dict[str, Child] = {}
         self._unfinished_line = b""
@@ -181,6 +194,9 @@ class Supervisor:
                 self._hand_over()
         self._add_producers()
         self._dismissed = [child for child in self._dismissed if running([child])]
+        if time.monotonic() >= self._dismiss_at:
+            for process in running(self._dismissed):
+                process.terminate()
 
     def _hand_over(self) -> None:
         config = replace(self._config, redis=self._environment[URL_VARIABLE])
@@ -189,12 +205,13 @@ class Supervisor:
 
     def _size_pools(self) -> None:
         self.pools = pool_sizes(self._config)
-        for stage, pool in self._workers.items():
-            size = self.pools.get(stage, 0)
-            for process in running(pool[size:]):
-                process.terminate()
-            self._dismissed += pool[size:]
-            pool[size:] = [self._child(f"a {stage} worker", "worker", stage) for _ in range(size - len(pool))]
+        for pool in self._workers | self.pools:
+            workers, size = self._workers.setdefault(pool, []), self.pools.get(pool, 0)
+            self._dismissed += workers[size:]
+            if size > len(workers):
+                self._dismiss_at = time.monotonic() + OVERLAP_S
+            name = f"a {' and '.join(pool)} worker"
+            workers[size:] = [self._child(name, "worker", *pool) for _ in range(size - len(workers))]
 
     def _add_producers(self) -> None:
         """One whose feed is removed ends by itself."""
@@ -221,7 +238,7 @@ class Supervisor:
 
     def _is_ready(self) -> bool:
         overview = self.overview()
-        pools = all(overview.workers.get(stage) for stage in self.pools)
+        pools = all(overview.workers.get(stage) for pool in self.pools for stage in pool)
         return pools and all(feed.recorder for feed in overview.feeds.values()) and not overview.problem
 
     def _await_server(self) -> None:

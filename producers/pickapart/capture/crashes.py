@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -38,5 +39,4 @@ class CrashGuard:
 
     def _mark(self, mark: bytes) -> None:
         with contextlib.suppress(OSError):  # a full disk is the journal's to report
-            self._file.seek(0)
-            self._file.write(mark)
+            os.pwrite(self._file.fileno(), mark, 0)

@@ -7,14 +7,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Task, describe, frame_id, split_id
+from pickapart.broker.outbox import BATCH, Outgoing
 from pickapart.capture.crashes import CrashGuard
 from pickapart.capture.growth import LOOSE_FRAMES, Growth, GrowthWatch
 from pickapart.capture.journal import Entry, Journal
@@ -26,12 +28,13 @@ from pickapart.records.errors import FrameError
 from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture
 from pickapart.records.result import result_of
-from pickapart.records.wire import pack
 
 log = logging.getLogger(__name__)
 
 GONE_AFTER_S = 60.0
 """A file that an earlier run accepted is taken to be gone if a healthy source offers nothing for this long."""
+GATHERED_SHARE = 0.25
+"""Of the frames in flight: so many of a file's may wait to be sent together, since they would wait in the queue."""
 
 Value = TypeVar("Value")
 
@@ -40,12 +43,19 @@ class _Halted(Exception):
     """No more frames are wanted."""
 
 
-@dataclass
-class _Pending:
+class _Read(NamedTuple):
+    """A frame that is yet to be accepted."""
+
+    file: SourceFile
+    place: int
+    content: Picture | str
+    growth: Growth | None
+
+
+class _Pending(NamedTuple):
     task: Task
-    pixels: bytes = b""
-    error: str | None = None
-    sent: bool = False
+    content: np.ndarray | str
+    """Its pixels, or why it has none."""
 
 
 class FileSender(Sender):
@@ -71,7 +81,12 @@ class FileSender(Sender):
         self._pace = Pace(feed.rate)
         self._changed = threading.Condition()
         """Guards the journal and all below."""
+        self._gathered: list[_Read] = []
+        """Consecutive frames of one file."""
         self._pending: dict[str, _Pending] = {}
+        self._unsent: dict[str, _Pending] = {}
+        """Those of them that are not in flight, in order."""
+        self._held_bytes = 0
         self._left_over: dict[tuple[str, int], Entry] = {}
         """What earlier runs accepted and did not see stored, by file and place."""
         self._idle_since: float | None = None
@@ -101,8 +116,8 @@ class FileSender(Sender):
                 growth = watch.see(content) if may_grow else None
                 entry = self._left_over.pop((file.key, place), None)
                 if entry or place >= accepted:
-                    self._send_frame(file, place, entry, content, growth)
-                elif self.halt.is_set():
+                    self._send_frame(_Read(file, place, content, growth), entry)
+                if self.halt.is_set():
                     raise _Halted
         except BlockingIOError:
             pass  # still being written: the source offers it again
@@ -110,7 +125,9 @@ class FileSender(Sender):
             log.warning("feed %s: %r cannot be read just now: %s", self.name, file.source, error.strerror or error)
             self.failures += 1
         else:
+            self._when_possible(self._send_gathered)
             self._when_possible(lambda: self._journal.finish(file.key))
+        self._when_possible(self._send_gathered)
 
     def _carry_over(self, file: SourceFile, guard: CrashGuard) -> int:
         """How many of its frames were accepted while it was shorter."""
@@ -132,29 +149,38 @@ class FileSender(Sender):
         self._when_possible(carry_over)
         return growth.frames
 
-    def _send_frame(
-        self, file: SourceFile, place: int, entry: Entry | None, content: Picture | str, growth: Growth | None
-    ) -> None:
-        pixels = b"" if isinstance(content, str) else pack(content.pixels)
+    def _send_frame(self, read: _Read, entry: Entry | None) -> None:
+        """With the entry of one that an earlier run accepted."""
+        size = 0 if isinstance(read.content, str) else read.content.pixels.nbytes
         self._pace.wait(self.halt)
         with self._changed:
-            while not self._changed.wait_for(lambda: self._has_room(len(pixels)), BEAT_S) and not self.halt.is_set():
-                pass
-        entry = entry or self._when_possible(
-            lambda: self._journal.accept(self.run, file.key, place, file.source, growth)
-        )
-        with self._changed:
-            if isinstance(content, str):
-                self._add_failure(entry, f"{entry.key}#{place}", content)
+            while not (self._has_room(size) or self.halt.is_set()):
+                self._changed.wait(BEAT_S)
+            if self.halt.is_set():
+                raise _Halted
+            self._held_bytes += size
+            if entry:
+                self._add(entry, read.content)
             else:
-                task = self._task(content.frame, entry.run, entry.sequence, f"{entry.key}#{place}")
-                self._pending[frame_id(entry.run, entry.sequence)] = _Pending(task, pixels)
-            if not self._trouble.problem:
-                self._flush()
+                self._gathered.append(read)
+                if len(self._gathered) < min(len(self._pending) * GATHERED_SHARE, BATCH) and self._has_room(size):
+                    return
+        self._when_possible(self._send_gathered)
 
     def _has_room(self, size: int) -> bool:
-        held = sum(len(each.pixels) for each in self._pending.values())
-        return not self._pending or (len(self._pending) < self.feed.window and held + size <= self.feed.window_mb * 1e6)
+        count = len(self._pending) + len(self._gathered)
+        return not count or (count < self.feed.window and self._held_bytes + size <= self.feed.window_mb * 1e6)
+
+    def _send_gathered(self) -> None:
+        if reads := self._gathered:
+            places = range(reads[0].place, reads[-1].place + 1)
+            growth = next((read.growth for read in reversed(reads) if read.growth), None)
+            entries = self._journal.accept(self.run, reads[0].file, places, growth)
+            self._gathered = []
+            for entry, read in zip(entries, reads, strict=True):
+                self._add(entry, read.content)
+        if self._unsent and not self._trouble.problem:
+            self._flush()
 
     def _when_possible(self, use_journal: Callable[[], Value]) -> Value:
         """Waits out a full disk."""
@@ -165,29 +191,40 @@ class FileSender(Sender):
             self.halt.wait(BEAT_S)
         raise _Halted
 
-    def _add_failure(self, entry: Entry, key: str, error: str) -> None:
-        frame = Frame(source=entry.source, page=entry.place, captured_at=datetime.now(UTC))
-        task = self._task(frame, entry.run, entry.sequence, key)
-        self._pending[frame_id(entry.run, entry.sequence)] = _Pending(task, error=as_text(error))
+    def _add(self, entry: Entry, content: Picture | str, key: str = "") -> None:
+        held: np.ndarray | str
+        if isinstance(content, str):
+            frame, held = Frame(source=entry.source, page=entry.place, captured_at=datetime.now(UTC)), as_text(content)
+        else:
+            frame, held = content
+        task = self._task(frame, entry.run, entry.sequence, key or f"{entry.key}#{entry.place}")
+        identity = frame_id(entry.run, entry.sequence)
+        self._pending[identity] = self._unsent[identity] = _Pending(task, held)
 
     def _give_up_left_overs(self) -> None:
         for entry in list(self._left_over.values()):
             self._journal.forget(entry.key)
             error = f"{Path(entry.source).name}: removed or changed before it was analysed"
-            self._add_failure(entry, f"gone#{frame_id(entry.run, entry.sequence)}", error)
+            self._add(entry, error, f"gone#{frame_id(entry.run, entry.sequence)}")
             del self._left_over[entry.key, entry.place]
 
     def _flush(self) -> None:
         """Send, in order, what is not in flight."""
         with self._holdup:
-            for each in (each for each in self._pending.values() if not each.sent):
-                if each.error is None:
-                    each.sent = self._outbox.submit(each.task, each.pixels)
+            while self._unsent:
+                sound = []
+                for task, content in itertools.islice(self._unsent.values(), BATCH):
+                    if isinstance(content, str):
+                        break
+                    sound.append(Outgoing(task, content))
+                if sound:
+                    sent = self._outbox.submit(sound)
                 else:
-                    failure = result_of(each.task.frame, "failed", error=each.error)
-                    each.sent = self._outbox.report(each.task.delivery(failure))
-                if not each.sent:
+                    sent = self._outbox.report(task.delivery(result_of(task.frame, "failed", error=content)))
+                if not sent:
                     break
+                for identity in list(itertools.islice(self._unsent, sent)):
+                    del self._unsent[identity]
 
     def _tend(self, beat: bool) -> None:
         acks = self._outbox.take_acks(BEAT_S / 2)
@@ -199,6 +236,8 @@ class FileSender(Sender):
             if beat:
                 self._find_lost()
             self._flush()
+            if self._gathered and not (acks or self.halt.is_set()):  # the source is slow to give the next
+                self._send_gathered()
 
     def _reconcile(self) -> None:
         if (holdings := self._outbox.holdings()) and not self._journal.reconcile(holdings):
@@ -210,7 +249,10 @@ class FileSender(Sender):
         stored = set(map(split_id, acks))
         self._journal.acknowledge(stored)
         for identity, status in acks.items():
-            self.failures += bool(self._pending.pop(identity, None)) and status == "failed"
+            self._unsent.pop(identity, None)
+            if done := self._pending.pop(identity, None):
+                self._held_bytes -= 0 if isinstance(done.content, str) else done.content.nbytes
+                self.failures += status == "failed"
         for place, entry in list(self._left_over.items()):
             if (entry.run, entry.sequence) in stored:
                 self._left_over.pop(place, None)
@@ -218,10 +260,9 @@ class FileSender(Sender):
 
     def _find_lost(self) -> None:
         accounted = self._outbox.accounted_for()
-        lost = [each for identity, each in self._pending.items() if each.sent and identity not in accounted]
-        for each in lost:
-            each.sent = False
-        if lost:
+        missing = {identity: each for identity, each in self._pending.items() if identity not in accounted}
+        if lost := [each for identity, each in missing.items() if identity not in self._unsent]:
+            self._unsent = missing
             self._resubmitted += len(lost)
             log.warning("%s and %d more: lost by Redis, and sent again", describe(lost[0].task.frame), len(lost) - 1)
         idle_since = self._idle_since

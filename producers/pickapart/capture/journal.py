@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pickapart.broker.messages import Holdings
 from pickapart.capture.growth import Growth
+from pickapart.capture.source import SourceFile
 from pickapart.storage.database import open_database
 
 JOURNAL_VERSION = 3
@@ -60,14 +61,16 @@ class Journal:
         rows = self._database.execute("SELECT run, sequence - 1, key, place, source FROM owed ORDER BY sequence")
         return [Entry(*row) for row in rows]
 
-    def accept(self, run: str, key: str, place: int, source: str, growth: Growth | None = None) -> Entry:
-        with self._database:
+    def accept(self, run: str, file: SourceFile, places: range, growth: Growth | None) -> list[Entry]:
+        """A file's next frames. `growth` is as of the last."""
+        key, source = file.key, file.source
+        with self._database as database:
             if growth:
-                self._database.execute("INSERT OR REPLACE INTO recordings VALUES (?,?,?,?,?)", (source, key, *growth))
-            self._database.execute("INSERT OR REPLACE INTO files VALUES (?,?,0)", (key, place + 1))
-            added = self._database.execute("INSERT INTO owed VALUES (NULL,?,?,?,?)", (run, key, place, source))
-        assert added.lastrowid is not None
-        return Entry(run, added.lastrowid - 1, key, place, source)
+                database.execute("INSERT OR REPLACE INTO recordings VALUES (?,?,?,?,?)", (source, key, *growth))
+            database.execute("INSERT OR REPLACE INTO files VALUES (?,?,0)", (key, places.stop))
+            database.executemany("INSERT INTO owed VALUES (NULL,?,?,?,?)", [(run, key, at, source) for at in places])
+            (end,) = database.execute("SELECT last_insert_rowid()").fetchone()
+        return [Entry(run, sequence, key, place, source) for sequence, place in enumerate(places, end - len(places))]
 
     def recording(self, source: str) -> tuple[str, Growth] | None:
         """The key under which frames of a file that grows were last accepted, and how far that got."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Task
+from pickapart.broker.outbox import Outgoing
 from pickapart.broker.requests import await_request
 from pickapart.capture.sender import RecipeSource, Sender
 from pickapart.capture.source import Lost, Source
@@ -14,7 +15,6 @@ from pickapart.config.feed import Feed
 from pickapart.records.errors import UsageError
 from pickapart.records.picture import Picture
 from pickapart.records.result import result_of
-from pickapart.records.wire import pack
 
 WINDOW_FULL = "the pools or the recorder are behind, and the window is full"
 REQUEST_WAIT_S = BEAT_S / 2
@@ -59,7 +59,7 @@ class LiveSender(Sender):
         # While Redis is out of reach a frame is given up at once: waiting would hold the camera up.
         cause = self._trouble.problem
         try:
-            if not cause and (isinstance(picture, Lost) or not self._outbox.submit(task, pack(picture.pixels))):
+            if not cause and (isinstance(picture, Lost) or not self._outbox.submit([Outgoing(task, picture.pixels)])):
                 cause = picture.cause if isinstance(picture, Lost) else WINDOW_FULL
                 self._outbox.report(task.delivery(result_of(task.frame, "dropped", error=cause)))
         except BrokerError as error:

@@ -97,6 +97,7 @@ class Sender(ABC):
                 self._leaving.set()
                 self._keeper.join()
                 self._beater.join()
+                self._outbox.close()
                 self._outbox.lease.release()
                 if not self.displaced:
                     self._claim.release()
@@ -196,6 +197,7 @@ class Sender(ABC):
                 if beat := time.monotonic() >= due:
                     due = time.monotonic() + BEAT_S
                     self._refresh()
+                    self._outbox.tidy()
                 self._tend(beat)
             if self._trouble.problem:
                 self._leaving.wait(BEAT_S)

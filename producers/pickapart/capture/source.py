@@ -19,6 +19,8 @@ class SourceFile(NamedTuple):
     read: Callable[[], Iterable[Picture]]
     """Gives its frames, always in the same order, and is called only if some are not yet stored.
 
+    A frame's pixels are kept until it is stored, so each needs an array of its own.
+
     FrameError makes a `failed` result of the next frame, and ends the file. OSError means "not now": nothing is
     stored for the rest of the file, which is read again when it is next offered.
     """

@@ -53,7 +53,9 @@ class Server:
         self._pool = pool
         self._idle: list[tuple[Any, float]] = []
         options = pool.connection_kwargs
-        self.address: str = options.get("path") or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}"
+        self.socket: str = options.get("path", "")
+        """Empty for one that is reached over TCP."""
+        self.address: str = self.socket or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}"
 
     def call(self, *command: Any) -> Any:
         return self.send(command)[0]

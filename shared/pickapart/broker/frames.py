@@ -7,7 +7,8 @@ import numpy as np
 
 from pickapart.broker import keys
 from pickapart.broker.connection import BrokerError, Server
-from pickapart.broker.messages import frame_id, split_id
+from pickapart.broker.lockers import take_out
+from pickapart.broker.messages import Ticket, frame_id, split_id
 from pickapart.broker.scripts import Script
 from pickapart.config.recipe import RECIPE_VERSION, Recipe
 from pickapart.records.errors import UnfitError
@@ -45,12 +46,11 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def fetch_pixels(server: Server, identity: str) -> np.ndarray | None:
-    data = server.call("GET", keys.PIXELS.format(identity))
-    if not data:
-        return None
-    kind, shape, pixels = _decode_pixels(data)
-    return np.frombuffer(pixels, kind).reshape(shape).copy()
+def fetch_pixels(server: Server, identity: str, ticket: Ticket | None = None) -> np.ndarray | None:
+    """With the frame's ticket, Redis is not asked."""
+    if ticket:
+        return take_out(server.socket, ticket)
+    return _pixels_from(server, *server.call("MGET", keys.TICKET.format(identity), keys.PIXELS.format(identity)))
 
 
 def latest_pixels(
@@ -59,8 +59,19 @@ def latest_pixels(
     """The run, sequence and pixels of the frame that was analysed and stored last, unless the caller has them."""
     if unless and server.call("GET", keys.LATEST_ID.format(feed)) == frame_id(*unless).encode():
         return None
-    identity, data = server.call("MGET", keys.LATEST_ID.format(feed), keys.LATEST_PIXELS.format(feed))
-    return (*split_id(identity.decode()), unpack(data, np.ndarray)) if identity and data else None
+    names = keys.LATEST_ID, keys.LATEST_TICKET, keys.LATEST_PIXELS
+    identity, ticket, data = server.call("MGET", *(name.format(feed) for name in names))
+    pixels = _pixels_from(server, ticket, data) if identity else None
+    return None if pixels is None else (*split_id(identity.decode()), pixels)
+
+
+def _pixels_from(server: Server, ticket: bytes | None, data: bytes | None) -> np.ndarray | None:
+    if ticket:
+        return take_out(server.socket, msgspec.json.decode(ticket, type=Ticket))
+    if not data:
+        return None
+    kind, shape, pixels = _decode_pixels(data)
+    return np.frombuffer(pixels, kind).reshape(shape).copy()
 
 
 def publish_recipe(server: Server, feed: str, recipe: Recipe) -> None:

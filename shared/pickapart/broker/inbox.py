@@ -17,6 +17,7 @@ from pickapart.records.result import MadeBy, Result, result_of
 from pickapart.records.wire import pack
 
 BATCH = 256
+"""Results that are read, or acknowledged, at once. Lua can pass a command only a few thousand arguments."""
 STREAM_RESULTS = 1000
 STREAM_BYTES = 8_000_000
 """The public stream keeps about this much, in up to STREAM_RESULTS results and no fewer than a tenth of that."""
@@ -24,15 +25,17 @@ FROM_AN_OLD_WORKER = "the feed's recipe has format"
 """A worker of version 0.1.0 fails every frame with these words, where a later one would hand it back."""
 
 _ACKNOWLEDGE = Script(
-    "feed, entries, latest, holdings",
+    "feed, entries, ids, latest, holdings",
     """
-for entry in string.gmatch(entries, '%S+') do redis.call('XDEL', INBOX(feed), entry) end
-if redis.call('EXISTS', RECORDER(feed)) == 1 then redis.call('HSET', RECORDER(feed), 'holdings', holdings) end
-for i = 5, #ARGV, 2 do
-  local id, status = ARGV[i], ARGV[i + 1]
-  free(feed, id, id == latest)
-  if status ~= '' then redis.call('RPUSH', ACKS(feed), id .. ' ' .. status) end
+local function words(text)
+  local found = {}
+  for word in string.gmatch(text, '%S+') do found[#found + 1] = word end
+  return found
 end
+if entries ~= '' then redis.call('XDEL', INBOX(feed), unpack(words(entries))) end
+if redis.call('EXISTS', RECORDER(feed)) == 1 then redis.call('HSET', RECORDER(feed), 'holdings', holdings) end
+free_all(feed, words(ids), latest)
+if #ARGV > 5 then redis.call('RPUSH', ACKS(feed), unpack(ARGV, 6)) end
 return table.concat(redis.call('HKEYS', FLIGHT(feed)), ' ')
 """,
 )
@@ -54,7 +57,7 @@ for i = 1, #flight, 2 do
   elseif not status then
     free(feed, id)
   elseif status == 'queued' or status == 'started' then
-    placed[stage] = placed[stage] or rq.placed(stage, HANDOFF(stage))
+    placed[stage] = placed[stage] or rq.placed(stage)
     if not placed[stage][job] then rq.requeue(job, stage) end
   end
 end
@@ -64,7 +67,7 @@ if redis.call('XLEN', INBOX(feed)) < #done then
   for _, id in ipairs(done) do if not waiting[id] then free(feed, id) end end
 end
 flight = redis.call('HKEYS', FLIGHT(feed))
-for _, id in ipairs(flight) do bytes = bytes + redis.call('STRLEN', PIXELS(id)) end
+for _, id in ipairs(flight) do bytes = bytes + size_of(id, redis.call('GET', TICKET(id))) end
 if bytes > 0 then redis.call('SET', FLIGHT_BYTES(feed), bytes) else redis.call('DEL', FLIGHT_BYTES(feed)) end
 return {stuck, flight, redis.call('HGETALL', MARKS(feed))}
 """,
@@ -130,11 +133,12 @@ class Inbox:
         return list(deliveries), list(deliveries.values())
 
     def acknowledge(self, entries: list[bytes], deliveries: list[Delivery], holdings: Holdings) -> list[str]:
-        """Free stored frames and tell their producer. Gives the ids of those still in flight, sorted."""
-        latest = max((id_of(each.result) for each in deliveries if each.result.status == "ok"), default="")
-        acks = [word for each in deliveries for word in (id_of(each.result), each.result.status if each.key else "")]
-        flight = self._server.call(*_ACKNOWLEDGE(self._name, b" ".join(entries), latest, pack(holdings), *acks))
-        return sorted(flight.decode().split())
+        """Free up to BATCH stored frames and tell their producer. Gives the ids of those still in flight, sorted."""
+        ids = {id_of(each.result): each for each in deliveries}
+        latest = max((identity for identity, each in ids.items() if each.result.status == "ok"), default="")
+        acks = [f"{identity} {each.result.status}" for identity, each in ids.items() if each.key]
+        command = _ACKNOWLEDGE(self._name, b" ".join(entries), " ".join(ids), latest, pack(holdings), *acks)
+        return sorted(self._server.call(*command).decode().split())
 
     def audit(self) -> Audit:
         """It also mends what dead workers and vanished keys leave.

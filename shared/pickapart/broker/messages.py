@@ -39,6 +39,17 @@ class Holdings(msgspec.Struct, frozen=True):
     frames: int
 
 
+class Ticket(msgspec.Struct, frozen=True, array_like=True):
+    """Where a frame's pixels lie in shared memory."""
+
+    size: int
+    """In bytes. It comes first, for Lua to read."""
+    place: int
+    stamp: int
+    kind: str
+    shape: tuple[int, ...]
+
+
 class Task(msgspec.Struct, frozen=True, kw_only=True):
     """The one argument of a job."""
 
@@ -52,6 +63,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     """As the producer has it, for a result that no analysis makes."""
     timeout_s: float
     retries: int = 0
+    ticket: Ticket | None = None
+    """None if Redis itself holds the pixels."""
     outlines: Outlines | Traces | None = None
 
     def delivery(self, result: Result) -> Delivery:

@@ -28,22 +28,28 @@ local rq = {{}}
 
 -- `data` is a string, or a table whose `parcel` names a hash that holds it and becomes the job.
 function rq.create(job, queue, data, timeout)
+  local key, more = RQ_JOB(job), {{'data', data}}
   if type(data) == 'table' then
-    redis.call('RENAME', data.parcel, RQ_JOB(job))
-    redis.call('PERSIST', RQ_JOB(job))
+    redis.call('RENAME', data.parcel, key)
+    redis.call('PERSIST', key)
+    more = {{}}
   else
-    redis.call('DEL', RQ_JOB(job))
-    redis.call('HSET', RQ_JOB(job), 'data', data)
+    redis.call('DEL', key)
   end
-  redis.call('HSET', RQ_JOB(job), 'origin', queue, 'status', 'queued', 'description', job,
-    'timeout', timeout, 'result_ttl', '0', 'failure_ttl', '{FAILURE_TTL_S}',
-    'retries_left', '{TRIES - 1}', 'enqueue_at_front_on_retry', '1')
+  redis.call('HSET', key, 'status', 'queued', 'retries_left', '{TRIES - 1}', 'origin', queue, 'description', job,
+    'timeout', timeout, 'result_ttl', '0', 'failure_ttl', '{FAILURE_TTL_S}', 'enqueue_at_front_on_retry', '1',
+    unpack(more))
 end
 
--- The tries left of a job that waits and has data, or else nil.
-function rq.tries_if_queued(job)
-  local status, left = unpack(redis.call('HMGET', RQ_JOB(job), 'status', 'retries_left'))
-  if status == 'queued' and redis.call('HEXISTS', RQ_JOB(job), 'data') == 1 then return tonumber(left) or 0 end
+function rq.use_tries(job, count) redis.call('HINCRBY', RQ_JOB(job), 'retries_left', -count) end
+
+-- The data, or else just '', and the tries left of a job that waits and has data.
+function rq.if_queued(job, with_data)
+  local key = RQ_JOB(job)
+  local status, left, data = unpack(redis.call('HMGET', key, 'status', 'retries_left', with_data and 'data' or ''))
+  if status == 'queued' and (data or redis.call('HEXISTS', key, 'data') == 1) then
+    return data or '', tonumber(left) or 0
+  end
 end
 
 -- A job's status, data, tries left and last error.
@@ -98,7 +104,7 @@ end
 function rq.sweep(queue, now, lease_s)
   -- The clock has gone back if one of our own workers has a lease that ends later than a new one would.
   for _, lease in ipairs(redis.call('ZRANGEBYSCORE', RQ_STARTED(queue), now + 2 * lease_s, '+inf')) do
-    if string.find(lease, ':' .. queue .. '-', 1, true) then
+    if string.find(lease, ':.*' .. queue .. '%-') then
       redis.call('ZADD', RQ_STARTED(queue), now + lease_s, lease)
     end
   end
@@ -109,9 +115,9 @@ function rq.sweep(queue, now, lease_s)
 end
 
 -- The set of the jobs that wait in a queue or on the way out of it, or have a lease.
-function rq.placed(queue, handoff)
+function rq.placed(queue)
   local jobs = {{}}
-  for _, list in ipairs({{RQ_QUEUE(queue), RQ_QUEUE(queue) .. ':intermediate', handoff}}) do
+  for _, list in ipairs({{RQ_QUEUE(queue), RQ_QUEUE(queue) .. ':intermediate'}}) do
     for _, job in ipairs(redis.call('LRANGE', list, 0, -1)) do jobs[job] = true end
   end
   for _, lease in ipairs(redis.call('ZRANGE', RQ_STARTED(queue), 0, -1)) do
@@ -120,12 +126,22 @@ function rq.placed(queue, handoff)
   return jobs
 end
 
-function rq.register(worker, queue, ttl_ms, fields)
-  redis.call('HSET', RQ_WORKER(worker), 'queues', queue, unpack(fields))
+function rq.register(worker, queues, ttl_ms, fields)
+  redis.call('HSET', RQ_WORKER(worker), 'queues', queues, unpack(fields))
   redis.call('PEXPIRE', RQ_WORKER(worker), ttl_ms)
   redis.call('SADD', RQ_WORKERS, RQ_WORKER(worker))
-  redis.call('SADD', RQ_POOL(queue), RQ_WORKER(worker))
-  redis.call('SADD', RQ_QUEUES, RQ_QUEUE(queue))
+  for queue in string.gmatch(queues, '%a+') do
+    redis.call('SADD', RQ_POOL(queue), RQ_WORKER(worker))
+    redis.call('SADD', RQ_QUEUES, RQ_QUEUE(queue))
+  end
+end
+
+-- Whether a living worker serves one queue and not the other.
+function rq.has_worker(queue, but_not)
+  for _, key in ipairs(redis.call('SDIFF', RQ_POOL(queue), RQ_POOL(but_not))) do
+    if redis.call('EXISTS', key) == 1 then return true end
+  end
+  return false
 end
 
 function rq.unregister(key, queue)

@@ -34,22 +34,32 @@ local function deliver(feed, id, delivery)
   redis.call('XADD', INBOX(feed), '*', id, delivery)
 end
 
--- Take a frame out of flight, with its job. Its pixels are deleted, or kept as the feed's latest.
-local function free(feed, id, keep)
-  local stage = redis.call('HGET', FLIGHT(feed), id)
-  if not stage then return redis.call('DEL', PIXELS(id)) end
-  if stage ~= 'done' then rq.delete(job_of(id, stage), stage) end
-  redis.call('HDEL', FLIGHT(feed), id)
-  local size = redis.call('STRLEN', PIXELS(id))
-  redis.call('DECRBY', FLIGHT_BYTES(feed), size)
-  if redis.call('EXISTS', FLIGHT(feed)) == 0 then redis.call('DEL', FLIGHT_BYTES(feed)) end
-  if keep and size > 0 then
-    redis.call('RENAME', PIXELS(id), LATEST_PIXELS(feed))
-    redis.call('SET', LATEST_ID(feed), id)
-  else
-    redis.call('DEL', PIXELS(id))
-  end
+-- The bytes of a frame's pixels, given its ticket if it has one.
+local function size_of(id, ticket)
+  return ticket and tonumber(string.match(ticket, '%d+')) or redis.call('STRLEN', PIXELS(id))
 end
+
+-- Take frames out of flight, with their jobs. Their pixels go, but for those of `latest`, which the feed keeps.
+local function free_all(feed, ids, latest)
+  local stages, bytes = redis.call('HMGET', FLIGHT(feed), unpack(ids)), 0
+  for i, id in ipairs(ids) do
+    local ticket = redis.call('GET', TICKET(id))
+    local size = stages[i] and size_of(id, ticket) or 0
+    if stages[i] and stages[i] ~= 'done' then rq.delete(job_of(id, stages[i]), stages[i]) end
+    if id == latest and size > 0 then
+      redis.call('DEL', LATEST_TICKET(feed), LATEST_PIXELS(feed))
+      redis.call('RENAME', ticket and TICKET(id) or PIXELS(id), ticket and LATEST_TICKET(feed) or LATEST_PIXELS(feed))
+      redis.call('SET', LATEST_ID(feed), id)
+    end
+    redis.call('DEL', TICKET(id), PIXELS(id))
+    bytes = bytes + size
+  end
+  redis.call('HDEL', FLIGHT(feed), unpack(ids))
+  redis.call('DECRBY', FLIGHT_BYTES(feed), bytes)
+  if redis.call('EXISTS', FLIGHT(feed)) == 0 then redis.call('DEL', FLIGHT_BYTES(feed)) end
+end
+
+local function free(feed, id) free_all(feed, {id}) end
 """
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.frames import fetch_packed_recipe, fetch_pixels, offer_recipe
-from pickapart.broker.inbox import Inbox
+from pickapart.broker.inbox import BATCH, Inbox
 from pickapart.broker.leases import BEAT_S, note_run
 from pickapart.broker.messages import Delivery, describe, id_of
 from pickapart.broker.requests import ProducerLink
@@ -164,7 +164,8 @@ class Recorder:
         fill_gaps(self._name, self._made_by, self._store, audit, self._keep)
         for run in audit.marks:
             self._inbox.settle(run, self._store.settled(run))
-        self._store_and_acknowledge([], audit.stuck)
+        for first in range(0, len(audit.stuck), BATCH):
+            self._store_and_acknowledge([], audit.stuck[first : first + BATCH])
 
     def _take_results(self, until: float) -> None:
         entries, deliveries = self._inbox.read(until - time.monotonic())

@@ -41,4 +41,4 @@ def _run(stage: Stage, task: Task) -> None:
 @functools.cache
 def _equipment(pool: ConnectionPool, stage: Stage) -> tuple[Server, Workbench]:
     server = Server(pool)
-    return server, Workbench(server, stage)
+    return server, Workbench(server, [stage])

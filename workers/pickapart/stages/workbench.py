@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import cast
 
 import numpy as np
@@ -34,8 +34,10 @@ class Workbench:
     sends the frame back with a warning.
     """
 
-    def __init__(self, server: Server, stage: Stage, make: Callable[[Recipe], Analyser] = Analyser) -> None:
-        self._server, self._stage, self._make = server, stage, make
+    def __init__(
+        self, server: Server, stages: Collection[Stage], make: Callable[[Recipe], Analyser] = Analyser
+    ) -> None:
+        self._server, self._stages, self._make = server, stages, make
         self._learnt: dict[str, Analyser | str] = {}
         """By digest: an analyser, or why the recipe gives none."""
         self._last_used = ""
@@ -56,7 +58,8 @@ class Workbench:
         with contextlib.suppress(_NotHere):
             self._analyser(digest)
 
-    def perform(self, task: Task) -> Outcome:
+    def perform(self, task: Task, pixels: Callable[[], np.ndarray] | None = None) -> Outcome:
+        """With `pixels_of(task)` from the stage before, they are not fetched again."""
         try:
             analyser = self._analyser(task.recipe)
         except _NotHere:
@@ -66,7 +69,7 @@ class Workbench:
             return None
         try:
             with _own_faults():
-                return self._apply(analyser, task)
+                return self._apply(analyser, task, pixels or self.pixels_of(task))
         except _NotHere:
             return None
         except UnfitError:
@@ -74,12 +77,19 @@ class Workbench:
         except (FrameError, UsageError) as error:
             return task.delivery(result_of(task.frame, "failed", error=str(error)))
 
-    def _apply(self, analyser: Analyser, task: Task) -> Outcome:
+    def pixels_of(self, task: Task) -> Callable[[], np.ndarray]:
+        """They are fetched at the first call."""
+        fetched = None
+
         def pixels() -> np.ndarray:
-            if (fetched := fetch_pixels(self._server, id_of(task.frame))) is None:
+            nonlocal fetched
+            if fetched is None and (fetched := fetch_pixels(self._server, id_of(task.frame), task.ticket)) is None:
                 raise _NotHere
             return fetched
 
+        return pixels
+
+    def _apply(self, analyser: Analyser, task: Task, pixels: Callable[[], np.ndarray]) -> Outcome:
         if task.outlines is None:
             segmented = analyser.segment(Picture(task.frame, pixels()))
             onward = replace(task, frame=segmented.frame, outlines=segmented.outlines)
@@ -103,9 +113,9 @@ class Workbench:
                 if recipe.weights not in ("", recipe.as_installed().weights):
                     raise UnfitError("its fiber weights are not the producer's: install the same pickapart on both")
                 analyser = self._make(recipe)
-                if self._stage not in ("segmentation", analyser.steps.stage):
+                if "segmentation" not in self._stages and analyser.steps.stage not in self._stages:
                     raise _NotHere
-                analyser.warm(second_stage=self._stage != "segmentation")
+                analyser.warm(second_stage=analyser.steps.stage in self._stages)
         except UnfitError:
             if version_sending(self._server, digest):
                 raise

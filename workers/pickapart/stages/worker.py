@@ -1,4 +1,7 @@
-"""The lean rq worker: one queue, in its own process. It does one job at a time, unless a live frame would wait long."""
+"""The lean rq worker, in its own process. It does one job at a time, unless a live frame would wait long.
+
+One that has both of a frame's stages goes straight on with the second, within the first one's job.
+"""
 
 import contextlib
 import faulthandler
@@ -8,17 +11,20 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from pickapart.analysis.analyser import Analyser
 from pickapart.broker.connection import BrokerError, Server
 from pickapart.broker.frames import version_sending
 from pickapart.broker.leases import BEAT_S
-from pickapart.broker.messages import describe, label_of, task_in
-from pickapart.broker.queues import Claim, Ending, StageQueue, commit
+from pickapart.broker.messages import Task, describe, label_of, task_in
+from pickapart.broker.queues import Claim, Ending, Onward, Outcome, StageQueue, commit
 from pickapart.broker.warnings import warning
 from pickapart.config.product import is_newer, product_version
+from pickapart.config.recipe import Recipe
 from pickapart.faults.trouble import Trouble
 from pickapart.records.errors import PickapartError, UnfitError
 from pickapart.records.frame import Frame
@@ -44,7 +50,8 @@ SIDE_LANES = 2
 
 
 class _InHand(NamedTuple):
-    job: str
+    claim: Claim
+    stage: Stage
     frame: Frame
     since: float
     deadline: float
@@ -53,11 +60,15 @@ class _InHand(NamedTuple):
 class Worker:
     """A thread renews each job's lease for as long as the work goes on, and ends the process if it hangs."""
 
-    def __init__(self, server: Server, stage: Stage, workbench: Workbench | None = None) -> None:
-        self._server, self._stage = server, stage
-        self._queue = StageQueue(server, stage)
-        self._workbench = workbench or Workbench(server, stage)
-        self._trouble = Trouble(f"{stage} worker")
+    def __init__(self, server: Server, *stages: Stage, make: Callable[[Recipe], Analyser] = Analyser) -> None:
+        self._server, self._stages, self._name = server, stages, f"{' and '.join(stages)} worker"
+        self._queue = StageQueue(server, *stages)
+        self._workbench = Workbench(server, stages, make)
+        self._trouble = Trouble(self._name)
+        self._shared: set[str] = set()
+        """Second stages for which frames are queued all the same, or the workers that have no other would starve."""
+        self._is_busy = threading.Event()
+        """Clear while the queues stay empty."""
         self._in_hand: dict[int, _InHand] = {}
         """By lane. The main thread's is 0."""
         self._done = 0
@@ -73,7 +84,7 @@ class Worker:
         leaving = threading.Event()
         keeper = threading.Thread(target=self._keep, args=(leaving,), daemon=True)
         lanes = [threading.Thread(target=self._overtake, args=(1 + n, stop), daemon=True) for n in range(SIDE_LANES)]
-        if self._stage != "fibers":
+        if self._stages != ("fibers",):
             threading.Thread(target=self._learn_jobs, args=(leaving,), daemon=True).start()
         for thread in (keeper, *lanes):
             thread.start()
@@ -83,9 +94,14 @@ class Worker:
                 claim = self._queue.claim(after=ending)
                 ending = None
                 if claim:
+                    if not self._is_busy.is_set():
+                        self._is_busy.set()
                     ending = self._run(claim, lane=0)
+                elif not self._in_hand:
+                    self._is_busy.clear()
             if self._trouble.problem:
                 stop.wait(BEAT_S)
+        self._is_busy.set()
         for lane in lanes:
             lane.join()
         leaving.set()
@@ -117,6 +133,8 @@ class Worker:
                 took_at = time.monotonic()
             else:
                 stop.wait(LOOK_S if is_needed and took_at > long_ago else LONG_S / 2)
+                if not ending:
+                    self._is_busy.wait()
         with contextlib.suppress(BrokerError):  # its lease runs out
             if ending:
                 self._queue.end(ending)
@@ -129,42 +147,54 @@ class Worker:
             if (label := label_of(claim.data)) and is_newer(label[1].version):
                 return self._pass_over_newer(claim, *label)
             log.warning("job %r is refused, as it is not one of pickapart's stages: %s", claim.job, error)
-            return self._queue.refuse(claim.job)
+            return self._queue.refuse(claim)
         if task.made_by and is_newer(task.made_by.version):
             return self._pass_over_newer(claim, task.frame.feed, task.made_by)
         if claim.retries:
-            log.info("%s: %s is tried again", describe(task.frame), self._stage)
+            log.info("%s: %s is tried again", describe(task.frame), claim.stage)
             task = replace(task, retries=task.retries + claim.retries)
         try:
-            since = time.monotonic()
-            self._in_hand[lane] = _InHand(claim.job, task.frame, since, since + TEACHING_S)
-            self._workbench.prepare(task.recipe)
-            self._in_hand[lane] = _InHand(claim.job, task.frame, since, time.monotonic() + task.timeout_s)
-            ending = commit(self._stage, task, self._workbench.perform(task), self._queue.worker)
+            ending = commit(claim.stage, task, self._perform(claim, task, lane), self._queue.worker)
         except BrokerError:
             raise  # the lease runs out, and the job is tried again
         except UnfitError as error:
             return self._leave_to_others(claim, task.frame.feed, str(error))
         except Exception as error:
-            log.exception("%s: %s failed", describe(task.frame), self._stage)
-            return self._queue.retry(claim.job, f"{type(error).__name__}: {error}".splitlines()[0])
+            log.exception("%s: %s failed", describe(task.frame), self._in_hand[lane].stage)
+            return self._queue.retry(claim, f"{type(error).__name__}: {error}".splitlines()[0])
         finally:
             del self._in_hand[lane]
         self._done += 1
         return ending
 
+    def _perform(self, claim: Claim, task: Task, lane: int) -> Outcome:
+        since, pixels = time.monotonic(), self._workbench.pixels_of(task)
+
+        def perform(stage: Stage, task: Task) -> Outcome:
+            self._in_hand[lane] = _InHand(claim, stage, task.frame, since, time.monotonic() + task.timeout_s)
+            return self._workbench.perform(task, pixels)
+
+        self._in_hand[lane] = _InHand(claim, claim.stage, task.frame, since, since + TEACHING_S)
+        self._workbench.prepare(task.recipe)
+        outcome = perform(claim.stage, task)
+        if not isinstance(outcome, Onward) or outcome.stage not in self._stages:
+            return outcome
+        if claim.retries:  # the second stage may have been at fault, and as a job of its own it will show
+            return Onward(outcome.stage, replace(outcome.task, retries=task.retries - claim.retries), claim.retries)
+        return outcome if outcome.stage in self._shared else perform(outcome.stage, outcome.task)
+
     def _pass_over_newer(self, claim: Claim, feed: str | None, made_by: MadeBy) -> Ending:
         """After a downgrade no worker can do it, so it is refused, and its producer sends the frame again."""
         if version_sending(self._server, made_by.recipe) != made_by.version:
-            return self._queue.refuse(claim.job)
+            return self._queue.refuse(claim)
         cause = f"it is version {product_version()}, and the producer {made_by.version}: upgrade it"
         return self._leave_to_others(claim, feed, cause)
 
     def _leave_to_others(self, claim: Claim, feed: str | None, cause: str) -> Ending:
-        self._unfit = f"a {self._stage} worker on {socket.gethostname()} handed its job back and left: {cause}"
+        self._unfit = f"a {self._name} on {socket.gethostname()} handed its job back and left: {cause}"
         with contextlib.suppress(BrokerError):
             self._server.call(*warning(feed or "", self._unfit))
-        return self._queue.hand_back(claim.job)
+        return self._queue.hand_back(claim)
 
     def _keep(self, leaving: threading.Event) -> None:
         while not leaving.is_set():
@@ -172,9 +202,9 @@ class Worker:
             # Compiled code cannot be interrupted, so a hang ends the process. faulthandler's timer needs no GIL.
             faulthandler.dump_traceback_later(STALL_S, exit=True, file=2)
             for hung in (each for each in in_hand if time.monotonic() > each.deadline):
-                log.error("%s: %s took longer than timeout_s; the worker ends", describe(hung.frame), self._stage)
+                log.error("%s: %s took longer than timeout_s; the worker ends", describe(hung.frame), hung.stage)
                 os._exit(HUNG_STATUS)
             with contextlib.suppress(BrokerError):  # the other thread reports it
-                self._queue.beat([each.job for each in in_hand], self._done)
+                self._shared = self._queue.beat([each.claim for each in in_hand], self._done)
             leaving.wait(BEAT_S)
         faulthandler.cancel_dump_traceback_later()
