@@ -79,11 +79,11 @@ def test_a_frame_passes_both_stages_and_its_acknowledgement_frees_it(server):
     outbox, inbox, task = outbox_of(server), Inbox(server, "a"), task_of(0)
     first, second = StageQueue(server, "segmentation"), StageQueue(server, "fibers")
     assert send(outbox, task)
-    sent = task_in(first.claim(None).data)
+    sent = task_in(first.claim()[0].data)
     assert frames.fetch_recipe(server, sent.recipe) == RECIPE
     assert (frames.fetch_pixels(server, id_of(sent.frame)) == PIXELS).all()
     first.leave(commit("segmentation", sent, Onward("fibers", sent), first.worker))
-    second.leave(finished(second, second.claim(None)))
+    second.leave(finished(second, second.claim()[0]))
     entries, deliveries = inbox.read(0)
     assert [each.key for each in deliveries] == ["file0"]
     assert inbox.acknowledge(entries, deliveries, HOLDINGS) == []
@@ -105,16 +105,27 @@ def test_a_feed_does_not_wait_behind_another_s_flood(server):
         for number in range(count):
             send(outbox_of(server, feed), task_of(number, feed))
     queue = StageQueue(server, "segmentation")
-    order = "".join(task_in(queue.claim(None).data).frame.feed for _ in range(8))
+    order = "".join(task_in(queue.claim()[0].data).frame.feed for _ in range(8))
     assert order.count("b") == 2 and order.endswith("aaa")
+
+
+def test_only_fresh_frames_of_files_are_claimed_together_and_only_of_a_backlog(server):
+    outbox, queue = outbox_of(server), StageQueue(server, "segmentation")
+    assert send(outbox, *map(task_of, range(6))) == 6
+    send(outbox, task_of(6, is_live=True)), send(outbox, *map(task_of, range(7, 40)))
+    first = queue.claim(most=4)
+    turns = [first, queue.claim([queue.retry(first[0], "fault")], 4), *(queue.claim(most=4) for _ in range(3))]
+    sequences = [[task_in(claim.data).frame.sequence for claim in claims] for claims in turns]
+    assert sequences == [[0, 1, 2, 3], [0], [4, 5], [6], [7, 8, 9, 10]]
+    assert [len(queue.claim(most=99)) for _ in range(7)] == [14, 7, 3, 2, 1, 1, 1]
 
 
 def test_of_two_workers_that_finish_one_frame_the_first_counts(server):
     send(outbox_of(server), task_of(0))
     slow, quick = StageQueue(server, "segmentation"), StageQueue(server, "segmentation")
-    claim = slow.claim(None)
+    claim = slow.claim()[0]
     slow.leave(slow.hand_back(claim))
-    quick.leave(finished(quick, quick.claim(None), notes=("quick",)))
+    quick.leave(finished(quick, quick.claim()[0], notes=("quick",)))
     slow.leave(finished(slow, claim, notes=("slow",)))
     assert [each.result.notes for each in Inbox(server, "a").read(0)[1]] == [("quick",)]
 
@@ -123,7 +134,7 @@ def test_a_job_that_is_out_of_tries_is_failed_with_its_last_cause(server):
     send(outbox_of(server), task_of(0))
     queue = StageQueue(server, "segmentation")
     for attempt in range(rq_layout.TRIES):
-        claim = queue.claim(None)
+        claim = queue.claim()[0]
         assert claim.retries == attempt
         queue.leave(queue.retry(claim, f"fault {attempt}"))
     (stuck,) = Inbox(server, "a").audit().stuck
@@ -142,7 +153,7 @@ def test_the_audit_queues_a_job_again_that_has_vanished_from_its_queue(server):
     send(outbox_of(server), task_of(7))
     server.call("DEL", rq_layout.queue_key("segmentation"))
     assert not Inbox(server, "a").audit().stuck
-    assert task_in(StageQueue(server, "segmentation").claim(None).data).frame.sequence == 7
+    assert task_in(StageQueue(server, "segmentation").claim()[0].data).frame.sequence == 7
 
 
 def test_a_lease_has_one_holder_until_that_one_releases_it(server):

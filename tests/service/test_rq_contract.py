@@ -40,7 +40,7 @@ def test_rq_reads_a_waiting_job(queue):
 
 
 def test_rq_sees_a_lease_and_its_cleanup_requeues_a_job_that_pickapart_then_runs(rig, queue):
-    claim = StageQueue(rig.server, "segmentation").claim(None)
+    claim = StageQueue(rig.server, "segmentation").claim()[0]
     assert queue.started_job_registry.get_job_ids(cleanup=False) == [claim.job]
     assert queue.fetch_job(claim.job).get_status() == "started"
     queue.started_job_registry.cleanup(timestamp=2**40)
@@ -52,7 +52,7 @@ def test_rq_sees_a_lease_and_its_cleanup_requeues_a_job_that_pickapart_then_runs
 
 def test_rq_sees_a_failed_job_which_is_kept_for_an_hour_not_a_year(rig, queue):
     ours = StageQueue(rig.server, "segmentation")
-    job = (claim := ours.claim(None)).job
+    job = (claim := ours.claim()[0]).job
     ours.end(ours.refuse(claim))
     assert queue.failed_job_registry.get_job_ids() == [job]
     assert queue.fetch_job(job).is_failed

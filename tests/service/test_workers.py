@@ -8,6 +8,7 @@ from pickapart.broker.connection import BULKY_BYTES
 from pickapart.broker.leases import LEASE_S
 from pickapart.broker.messages import task_in
 from pickapart.broker.queues import StageQueue, commit
+from pickapart.stages.tray import MOST_JOBS
 from pickapart.stages.workbench import Workbench
 from support.rig import numbers_in
 from support.service import wait_until
@@ -148,6 +149,25 @@ def test_a_worker_with_both_stages_takes_what_another_has_segmented(rig):
     assert numbers_in(rig.results()) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("cue", [Cue.WAIT, Cue.CRASH])
+def test_frames_that_were_claimed_with_a_slow_or_a_deadly_one_are_done_without_it(rig, monkeypatch, cue):
+    rig.configure(files="window = 200")
+    rig.add_files(range(200)), rig.add_files([40], cue)
+    rig.record(), rig.produce()
+    wait_until(lambda: rig.overview().depths["segmentation"] == 200)
+    worker = rig.start_worker("segmentation fibers", {"TURN_S": "60"})
+    wait_until(rig.tries)
+    if cue == Cue.CRASH:
+        assert worker.wait() and len(leases := rig.client.zrange("rq:wip:segmentation", 0, -1)) == MOST_JOBS
+        rig.client.zadd("rq:wip:segmentation", dict.fromkeys(leases, 1))  # rather than wait for them to run out
+        monkeypatch.setattr(StandIn, "_obey", lambda *_: 1 / 0)
+    rig.work("segmentation fibers")
+    rig.results(count=199)
+    (rig.folder / "go").touch()
+    assert numbers_in(rig.results(count=200)) == [*range(40), 40 if cue == Cue.WAIT else "failed", *range(41, 200)]
+    assert len(rig.tries()) == (1 if cue == Cue.WAIT else 3)
+
+
 def test_a_job_left_between_the_wait_and_the_claim_is_done(rig):
     rig.add_files([0])
     producer = rig.produce()
@@ -163,16 +183,16 @@ def test_bulky_outlines_reach_the_next_stage_whole_even_if_redis_is_full_or_forg
     wait_until(lambda: rig.overview().depths["segmentation"] == 3)
     rig.client.config_set("maxmemory", int(is_full))
     for stage in ("segmentation", "fibers"):
-        queue, ending = StageQueue(rig.server, stage), None
+        queue, endings = StageQueue(rig.server, stage), []
         bench = Workbench(rig.server, [stage], lambda _: StandIn(rig.folder))
         for number in range(3):
             if number == 1:
                 rig.client.script_flush()
-            task = task_in(queue.claim(ending).data)
+            task = task_in(queue.claim(endings)[0].data)
             assert task.frame.sequence == number
             assert stage == "segmentation" or task.outlines.points.size == BULKY_BYTES
-            ending = commit(stage, task, bench.perform(task), queue.worker)
-        assert queue.claim(ending) is None
+            endings = [commit(stage, task, bench.perform(task), queue.worker)]
+        assert not queue.claim(endings)
     assert not rig.client.keys("pickapart:parcel:*")
     rig.client.config_set("maxmemory", 0)
     rig.record(), producer.result()

@@ -33,7 +33,7 @@ from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
 from pickapart.service.process import start_log, stop_on_signal
-from pickapart.stages import worker
+from pickapart.stages import tray, worker
 
 Cue = enum.IntEnum("Cue", "NONE CRASH HANG HANG_WITH_GIL RAISE REFUSE WAIT NOT_A_NUMBER", start=0)
 
@@ -119,6 +119,7 @@ def clock_set_back(hours):
 
 def _work(stages, url, folder):
     worker.STALL_S = float(os.environ.get("STALL_S", worker.STALL_S))
+    tray.TURN_S = float(os.environ.get("TURN_S", tray.TURN_S))
     worker.Worker(connect(url), *stages.split(), make=lambda _: StandIn(Path(folder))).work(stop_on_signal())
 
 

@@ -23,34 +23,43 @@ PARCEL_S = 3
 """A parcel is left behind only if a connection breaks between two commands, and then lasts this long."""
 NO_PARCEL = "no parcel"
 
-# `popped` is a job that a wait has taken off the first of the stages' queues.
+# `popped` is a job that a wait has taken off the first of the stages' queues. A live frame is claimed alone. So is one
+# that has used up a try: it may end workers, or have been held beside one that does.
 _CLAIM = Script(
-    "stages, worker, by_parcel, popped",
+    "stages, worker, most, by_parcel, popped",
     f"""
+local claims, expiry = {{}}, clock() + {LEASE_S}
 for stage in string.gmatch(stages, '%a+') do
-  local job = popped ~= '' and popped or redis.call('LPOP', RQ_QUEUE(stage))
+  local queue = RQ_QUEUE(stage)
+  local job, waiting = popped ~= '' and popped or redis.call('LPOP', queue), redis.call('LLEN', queue)
+  local share = math.min(tonumber(most), waiting / math.max(2 * redis.call('SCARD', RQ_POOL(stage)), 2))
   while job do
     local data, left = rq.if_queued(job, by_parcel == '')
+    local is_lone = data and share >= 2 and (left < {rq_layout.TRIES - 1} or is_live(job))
+    if is_lone and #claims > 0 then return {{claims, redis.call('LPUSH', queue, job)}} end
     if data then
-      rq.start(job, stage, worker, clock() + {LEASE_S})
+      rq.start(job, stage, worker, expiry)
+      table.insert(claims, {{stage, job, data, left}})
       if by_parcel ~= '' then
         redis.call('COPY', RQ_JOB(job), PARCEL(worker), 'REPLACE')
         redis.call('EXPIRE', PARCEL(worker), '{PARCEL_S}')
       end
-      return {{stage, job, data, left, redis.call('LLEN', RQ_QUEUE(stage))}}
+      if is_lone or #claims + 1 > share then break end
     end
-    job = redis.call('LPOP', RQ_QUEUE(stage))
+    job = redis.call('LPOP', queue)
   end
+  if #claims > 0 then return {{claims, waiting}} end
 end
+return {{claims, 0}}
 """,
 )
-# Only a live frame's job names its feed. It lies near the head, or before its feed's last job.
+# A live frame's job lies near the head, or before its feed's last job.
 _CLAIM_LIVE = Script(
     "stage, worker, busy_feeds",
     f"""
 local farthest = 2 * redis.call('HLEN', TAILS(stage)) + 8
 for _, last in ipairs(redis.call('HVALS', TAILS(stage))) do
-  if redis.call('HEXISTS', RQ_JOB(last), 'feed') == 1 then
+  if is_live(last) then
     farthest = math.max(farthest, redis.call('LPOS', RQ_QUEUE(stage), last) or 0)
   end
 end
@@ -176,25 +185,26 @@ class StageQueue:
         # The jobs of a second stage hold outlines, and so are bulky.
         self._unpacking = [] if "segmentation" in stages else [rq_layout.read_parcel(parcel), ("DEL", parcel)]
 
-    def claim(self, after: Ending | None) -> Claim | None:
-        """End the last job, then wait a moment for the next."""
+    def claim(self, after: Sequence[Ending] = (), most: int = 1) -> list[Claim]:
+        """End the last jobs, then wait a moment for the next. It takes several only if all workers have plenty."""
         if self._more_wait:
-            return self._claim(after, self._names)
+            return self._claim(after, self._names, most)
         # A job that is popped and never claimed has no lease, so the audit queues it again with all its tries.
         (popped,) = self._send(after, ("BLMPOP", self._patience.wait_s(), len(self._stages), *self._by_queue, "LEFT"))
-        return self._claim(None, self._by_queue[popped[0]], popped[1][0]) if popped else None
+        return self._claim((), self._by_queue[popped[0]], most, popped[1][0]) if popped else []
 
-    def claim_live(self, after: Ending | None, busy_feeds: Iterable[str]) -> Claim | None:
+    def claim_live(self, after: Sequence[Ending], busy_feeds: Iterable[str]) -> Claim | None:
         """As `claim`, but with no wait, and only for a live frame of some other feed."""
         feeds = " ".join(busy_feeds)
         for stage in self._stages:
             if claimed := self._send(after, _CLAIM_LIVE(stage, self.worker, feeds))[0]:
                 return _as_claim(*claimed)
-            after = None
+            after = ()
         return None
 
-    def end(self, ending: Ending) -> None:
-        self._server.call(*ending.command)
+    def end(self, *endings: Ending) -> None:
+        if endings:
+            self._server.send(*(ending.command for ending in endings))
 
     def retry(self, claim: Claim, cause: str) -> Ending:
         """Uses up one of a job's tries."""
@@ -218,31 +228,35 @@ class StageQueue:
         jobs = " ".join(f"{claim.stage} {claim.job}" for claim in claims)
         return {stage.decode() for stage in self._server.call(*_BEAT(self.worker, self._names, jobs, *fields))}
 
-    def leave(self, after: Ending | None) -> None:
-        self._server.send(*[after.command] if after else [], _LEAVE(self.worker, self._names))
+    def leave(self, *endings: Ending) -> None:
+        self.end(*endings, Ending(_LEAVE(self.worker, self._names)))
 
-    def _claim(self, after: Ending | None, stages: str, popped: bytes = b"") -> Claim | None:
-        command = _CLAIM(stages, self.worker, "yes" if self._unpacking else "", popped)
-        claimed, *unpacked = self._send(after, command, *self._unpacking)
-        if not claimed:
-            self._more_wait = False
-            return None
-        self._patience.note_work()
-        stage, job, data, tries_left, waiting = claimed
+    def _claim(self, after: Sequence[Ending], stages: str, most: int, popped: bytes = b"") -> list[Claim]:
+        command = _CLAIM(stages, self.worker, *((1, "yes") if self._unpacking else (most, "")), popped)
+        (claims, waiting), *unpacked = self._send(after, command, *self._unpacking)
         self._more_wait = waiting > 0
-        if unpacked:
-            label, data = unpacked[0]
+        if claims:
+            self._patience.note_work()
+        if claims and unpacked:
+            ((stage, job, _, tries_left),), (label, data) = claims, unpacked[0]
             if label != job:  # the parcel was evicted, or read before a script that had to be loaded
                 _, data = self._server.call(*rq_layout.read_parcel(rq_layout.job_key(job.decode())))
-        return None if data is None else _as_claim(stage, job, data, tries_left)
+            claims = [] if data is None else [(stage, job, data, tries_left)]
+        return [_as_claim(*each) for each in claims]
 
-    def _send(self, after: Ending | None, *commands: Command) -> list[Any]:
-        """The replies to the commands, which go together with the ending."""
-        ending = (after.by_parcel or [after.command]) if after else []
-        replies = self._server.send(*ending, *commands, may_fail=[0] if len(ending) > 1 else [])
-        if after and replies[len(ending) - 1] == NO_PARCEL.encode():
-            self.end(after)
-        return replies[len(ending) :]
+    def _send(self, after: Sequence[Ending], *commands: Command) -> list[Any]:
+        """The replies to the commands, which go together with the endings."""
+        before: list[Command] = []
+        parcels = {}
+        for ending in after:
+            if ending.by_parcel:
+                parcels[len(before)] = ending
+            before += ending.by_parcel or [ending.command]
+        replies = self._server.send(*before, *commands, may_fail=parcels)
+        self.end(
+            *(each for at, each in parcels.items() if NO_PARCEL.encode() in replies[at : at + len(each.by_parcel)])
+        )
+        return replies[len(before) :]
 
 
 def _as_claim(stage: bytes, job: bytes, data: bytes, tries_left: int) -> Claim:

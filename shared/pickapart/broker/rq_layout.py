@@ -108,7 +108,7 @@ function rq.sweep(queue, now, lease_s)
       redis.call('ZADD', RQ_STARTED(queue), now + lease_s, lease)
     end
   end
-  for _, lease in ipairs(redis.call('ZRANGEBYSCORE', RQ_STARTED(queue), 0, now)) do
+  for _, lease in ipairs(redis.call('ZREVRANGEBYSCORE', RQ_STARTED(queue), now, 0)) do
     redis.call('ZREM', RQ_STARTED(queue), lease)
     rq.retry(string.match(lease, '^[^:]*'), queue, 'its worker died or hung', now)
   end

@@ -14,6 +14,9 @@ end
 
 local function job_of(id, stage) return id .. '-' .. stage end
 
+-- Only a live frame's job names its feed.
+local function is_live(job) return redis.call('HEXISTS', RQ_JOB(job), 'feed') == 1 end
+
 -- Feeds take turns: a job goes one round of feeds behind its own feed's last job, not behind a flood from another.
 local function enqueue(feed, id, stage, data, timeout, deadline)
   local job, queue, ahead_of = job_of(id, stage), RQ_QUEUE(stage), false

@@ -30,6 +30,7 @@ from pickapart.records.errors import PickapartError, UnfitError
 from pickapart.records.frame import Frame
 from pickapart.records.result import MadeBy
 from pickapart.records.status import Stage
+from pickapart.stages.tray import Tray
 from pickapart.stages.workbench import Workbench
 
 log = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ class Worker:
     def __init__(self, server: Server, *stages: Stage, make: Callable[[Recipe], Analyser] = Analyser) -> None:
         self._server, self._stages, self._name = server, stages, f"{' and '.join(stages)} worker"
         self._queue = StageQueue(server, *stages)
+        self._tray = Tray(self._queue)
         self._workbench = Workbench(server, stages, make)
         self._trouble = Trouble(self._name)
         self._shared: set[str] = set()
@@ -88,28 +90,36 @@ class Worker:
             threading.Thread(target=self._learn_jobs, args=(leaving,), daemon=True).start()
         for thread in (keeper, *lanes):
             thread.start()
-        ending = None
-        while not (stop.is_set() or self._unfit):
-            with self._trouble:
-                claim = self._queue.claim(after=ending)
-                ending = None
-                if claim:
-                    if not self._is_busy.is_set():
-                        self._is_busy.set()
-                    ending = self._run(claim, lane=0)
-                elif not self._in_hand:
-                    self._is_busy.clear()
-            if self._trouble.problem:
-                stop.wait(BEAT_S)
+        self._take_turns(stop)
         self._is_busy.set()
         for lane in lanes:
             lane.join()
         leaving.set()
         keeper.join()
         with self._trouble:
-            self._queue.leave(after=ending)
+            self._queue.leave(*self._tray.clear())
         if self._unfit:
             raise PickapartError(self._unfit)
+
+    def _take_turns(self, stop: threading.Event) -> None:
+        """The main lane."""
+        while not (stop.is_set() or self._unfit):
+            with self._trouble:
+                if self._tray.refill():
+                    self._is_busy.set()
+                elif not self._in_hand:
+                    self._is_busy.clear()
+                for claim in self._tray.turn():
+                    self._tray.add(self._run(claim, lane=0))
+                    if stop.is_set() or self._unfit:
+                        break
+            if self._trouble.problem:
+                stop.wait(BEAT_S)
+
+    def _clear_tray(self) -> None:
+        """No job waits for a long one that was claimed with it."""
+        if (main := self._in_hand.get(0)) and main.since < time.monotonic() - LONG_S:
+            self._queue.end(*self._tray.clear())
 
     def _learn_jobs(self, leaving: threading.Event) -> None:
         while not leaving.wait(JOBS_S):
@@ -117,27 +127,28 @@ class Worker:
 
     def _overtake(self, lane: int, stop: threading.Event) -> None:
         """Kernels release the GIL, so a live frame can be done beside long jobs in all the lanes before this one."""
-        ending, took_at = None, -math.inf
+        endings: list[Ending] = []
+        took_at = -math.inf
         while not (stop.is_set() or self._unfit):
             in_hand, long_ago = self._in_hand.copy(), time.monotonic() - LONG_S
             is_needed = sum(each.since < long_ago for each in in_hand.values()) == len(in_hand) >= lane
             claim = None
             with contextlib.suppress(BrokerError):  # the main thread reports it
+                self._clear_tray()
                 if is_needed:
-                    claim = self._queue.claim_live(ending, (each.frame.feed or "" for each in in_hand.values()))
-                elif ending:
-                    self._queue.end(ending)
-                ending = None
-                ending = self._run(claim, lane) if claim else None
+                    claim = self._queue.claim_live(endings, (each.frame.feed or "" for each in in_hand.values()))
+                else:
+                    self._queue.end(*endings)
+                endings = []
+                endings = [self._run(claim, lane)] if claim else []
             if claim:
                 took_at = time.monotonic()
             else:
                 stop.wait(LOOK_S if is_needed and took_at > long_ago else LONG_S / 2)
-                if not ending:
+                if not endings:
                     self._is_busy.wait()
-        with contextlib.suppress(BrokerError):  # its lease runs out
-            if ending:
-                self._queue.end(ending)
+        with contextlib.suppress(BrokerError):  # their leases run out
+            self._queue.end(*endings)
 
     def _run(self, claim: Claim, lane: int) -> Ending:
         """Gives what ends the job."""
@@ -150,6 +161,8 @@ class Worker:
             return self._queue.refuse(claim)
         if task.made_by and is_newer(task.made_by.version):
             return self._pass_over_newer(claim, task.frame.feed, task.made_by)
+        if not task.key:
+            self._tray.note_live_frame()
         if claim.retries:
             log.info("%s: %s is tried again", describe(task.frame), claim.stage)
             task = replace(task, retries=task.retries + claim.retries)
@@ -206,5 +219,6 @@ class Worker:
                 os._exit(HUNG_STATUS)
             with contextlib.suppress(BrokerError):  # the other thread reports it
                 self._shared = self._queue.beat([each.claim for each in in_hand], self._done)
+                self._clear_tray()
             leaving.wait(BEAT_S)
         faulthandler.cancel_dump_traceback_later()
