@@ -158,7 +158,9 @@ def test_frames_that_were_claimed_with_a_slow_or_a_deadly_one_are_done_without_i
     worker = rig.start_worker("segmentation fibers", {"TURN_S": "60"})
     wait_until(rig.tries)
     if cue == Cue.CRASH:
-        assert worker.wait() and len(leases := rig.client.zrange("rq:wip:segmentation", 0, -1)) == MOST_JOBS
+        worker.wait()
+        leases = rig.client.zrange("rq:wip:segmentation", 0, -1)
+        assert len(leases) == MOST_JOBS
         rig.client.zadd("rq:wip:segmentation", dict.fromkeys(leases, 1))  # rather than wait for them to run out
         monkeypatch.setattr(StandIn, "_obey", lambda *_: 1 / 0)
     rig.work("segmentation fibers")

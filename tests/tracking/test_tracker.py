@@ -9,7 +9,8 @@ from pickapart.records.errors import UsageError
 from pickapart.tracking import offers
 from pickapart.tracking.history import record_of
 from pickapart.tracking.saving import decode_state, encode_state
-from pickapart.tracking.tracker import IN_DOUBT, STATE_VERSION, Tracker, TrackerState
+from pickapart.tracking.state import STATE_VERSION, TrackerState
+from pickapart.tracking.tracker import IN_DOUBT, Tracker
 from support.sightings import RATE, START, WIDTH, in_lanes, part_at, play, result_with, scattered
 
 ROUGH = {"stops": 0.01, "drops": 0.03, "misses": 0.05, "ghosts": 0.05}

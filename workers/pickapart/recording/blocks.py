@@ -179,9 +179,9 @@ def _encode(rows: list[Row]) -> bytes:
     text = b"\n".join(row.line for row in rows)
     letters = np.frombuffer(text, np.uint8)
     is_digit = letters - ZERO < 10
-    whole = _squeeze(text), b""
     apart = _squeeze(np.where(is_digit, ZERO, letters).tobytes()), _squeeze(letters[is_digit].tobytes(), level=1)
-    chosen = apart if sum(map(len, apart)) < APART_SHARE * len(whole[0]) else whole
+    # On such text the lowest level gives nearly the same size, in a sixth of the time.
+    chosen = apart if sum(map(len, apart)) < APART_SHARE * len(_squeeze(text, level=1)) else (_squeeze(text), b"")
     return _sealed(msgspec.msgpack.encode((_squeeze(msgspec.json.encode([row.key for row in rows])), *chosen)))
 
 

@@ -15,7 +15,8 @@ from pickapart.records.result import Result
 from pickapart.tracking import offers
 from pickapart.tracking.field import field_of
 from pickapart.tracking.history import judged_part
-from pickapart.tracking.tracker import BeltView, Numberer, Tracker
+from pickapart.tracking.numberer import Numberer
+from pickapart.tracking.tracker import BeltView, Tracker
 from pickapart.tracking.tracks import Track, angle_of, own_verdict
 
 

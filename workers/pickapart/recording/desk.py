@@ -62,7 +62,7 @@ class Desk:
             answer = cell.picks(is_new_look=True)
             for request in ready:
                 request.answer(answer)
-        if _has_changed(self._told, status := cell.status()):
+        if self._thread.ident and _has_changed(self._told, status := cell.status()):
             self._announce(status)
 
     def _earliest_exposure(self, latest: Latest) -> float:

@@ -36,6 +36,9 @@ class Follower:
         """
         return result
 
+    def flush(self) -> None:
+        """What `follow` has given since the last call is about to go on the public stream."""
+
     def use(self, recipe: Recipe) -> None:
         """The feed's recipe as it now is, before each `tick`. It is the same object until it changes."""
 

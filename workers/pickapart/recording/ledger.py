@@ -11,7 +11,7 @@ from pickapart.records.result import Result
 from pickapart.tracking.foreign import Lookout
 from pickapart.tracking.history import record_of
 from pickapart.tracking.saving import decode_lookout, decode_state, encode_state
-from pickapart.tracking.tracker import TrackerState
+from pickapart.tracking.state import TrackerState
 from pickapart.tracking.tracks import Track
 
 TRACKER, PASSED, JOB, LOOKOUT = "tracker", "passed tracks", "job", "foreign objects"
@@ -40,6 +40,11 @@ class Ledger:
         self._parts: dict[int, Result] = {}
         self._followed: list[Result] = []
         self._passed_at = time.monotonic() + PASSED_S
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether so many results wait that even a batch of frames must be saved before its end."""
+        return len(self._followed) >= 4 * MOST_UNSAVED
 
     def note_parts(self, tracks: Iterable[Track], ended: bool = False) -> None:
         for track in tracks:

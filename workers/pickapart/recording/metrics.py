@@ -1,5 +1,6 @@
 """The metrics. Results carry their timings and Redis holds the queues, so the recorder can export them all."""
 
+import functools
 import math
 from collections.abc import Callable, Collection, Iterator
 from typing import get_args
@@ -51,6 +52,9 @@ class Metrics:
         self._confidence = Histogram(
             "pickapart_confidence", "Of each find.", ["feed"], buckets=CONFIDENCES, registry=registry
         )
+        # Looking up a label costs more than counting, and none of these is ever removed.
+        self._stored, self._detected = functools.cache(self._frames.labels), functools.cache(self._detections.labels)
+        self._stage = functools.cache(self._stages.labels)
         registry.register(_RedisCollector(overview))
         ProcessCollector(registry=registry)
 
@@ -79,7 +83,6 @@ class Metrics:
         self._last_frame.labels(feed).set_to_current_time()
         for delivery in deliveries:
             result = delivery.result
-            self._frames.labels(feed, result.status).inc()
             if result.no_count:
                 self._uncounted.labels(feed, result.no_count).inc()
             if delivery.retries:
@@ -87,10 +90,11 @@ class Metrics:
             if result.status != "dropped":
                 latency.observe(max(now - delivery.accepted_at, 0))
             for stage, milliseconds in result.timings_ms.items():
-                self._stages.labels(stage).observe(milliseconds / 1e3)
+                self._stage(stage).observe(milliseconds / 1e3)
             for model, confidence in detections_of(result):
-                self._detections.labels(feed, model).inc()
+                self._detected(feed, model).inc()
                 confidences.observe(confidence)
+            self._stored(feed, result.status).inc()
 
 
 class _RedisCollector(Collector):

@@ -59,7 +59,7 @@ def _metrics(registry: CollectorRegistry) -> _Metrics:
 
 
 class PickFollower(Follower):
-    """The tracker's state is stored before anything is counted or sent, so a restart repeats neither."""
+    """The tracker's state is stored before anything is sent, so a restart repeats neither a pick nor an id."""
 
     def __init__(
         self,
@@ -107,6 +107,11 @@ class PickFollower(Follower):
             self._desk.see(Latest(result, captured))
         self._album.assign(result)
         return result
+
+    def flush(self) -> None:
+        with self._desk.lock:
+            if self._ledger.is_urgent:
+                self._ledger.save()
 
     def use(self, recipe: Recipe) -> None:
         with self._desk.lock:
@@ -156,7 +161,8 @@ class PickFollower(Follower):
         if update.result != stored:
             ledger.note_result(update.result)
         ledger.is_saved = False
-        if ledger.is_urgent or findings or ledger.state.last_id != last_id:
+        ledger.is_urgent |= bool(findings) or ledger.state.last_id != last_id
+        if (ledger.is_urgent and self._publishers) or ledger.is_overdue:  # else `flush` saves a whole batch at once
             ledger.save()
         for track in update.counted:
             self._metrics.counted.labels(self._name, track.voted.part.model).inc()

@@ -203,14 +203,19 @@ class Recorder:
             self._store.add_recipe(digest, packed)
 
     def _pass_on(self, now: float) -> None:
-        results = []
+        stored, followed = [], []
         for result, late in self._order.release(self._in_flight, now):
+            stored.append(result)
             age_s = self._inbox.lease.now() - self._accepted_at.pop(id_of(result))
             for follower in self._followers or ():
                 with self._hooks.guard("tracking or publishing", is_proof=result.status == "ok" and not late):
                     result = follower.follow(result, late, age_s)
-            results.append(result)
-        if results:
+            followed.append(result)
+        if results := stored:
+            with self._hooks.guard("tracking or publishing", is_proof=False):
+                for follower in self._followers or ():
+                    follower.flush()
+                results = followed  # ids that could not be stored must not get out
             self._inbox.publish(results)
 
     def _stand_down(self) -> None:

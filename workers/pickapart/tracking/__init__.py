@@ -4,6 +4,6 @@ Places and shifts are complex numbers, x + iy, in pixels: the frame's, or under 
 over the plan's pixel size.
 
 `tracker` takes each frame: `pairing` finds the belt's shift and each find's track, `belt` and `tracks` take them in,
-and `offers` says what a robot must hear. `evidence` gathers what leads to a part's verdict, and `history` makes its
-record. `foreign` follows the objects that are no parts.
+`settling` counts and forgets, and `offers` says what a robot must hear. `evidence` gathers what leads to a part's
+verdict, and `history` makes its record. `foreign` follows the objects that are no parts.
 """

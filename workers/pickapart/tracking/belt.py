@@ -45,14 +45,13 @@ class Forecast(NamedTuple):
     def jolts(self, shifts: np.ndarray) -> np.ndarray:
         """How many times the limit on acceleration it would take to make these."""
         along = shifts * self.heading.conjugate()
-        return np.abs(along - along.real.clip(0, self.usual)) / self.jolt
+        return np.abs(along - np.minimum(np.maximum(along.real, 0), self.usual)) / self.jolt
 
-    def costs(self, shifts: np.ndarray) -> np.ndarray:
+    def costs(self, shifts: np.ndarray, jolts: np.ndarray) -> np.ndarray:
         off = np.abs(shifts - self.shift)
         steady = (off / self.spread) ** 2
         if self.is_read:
             return np.minimum(steady, AGAINST_ENCODER)
-        jolts = self.jolts(shifts)
         changed = CHANGE + off / (off + self.usual + self.spread) + JOLT * jolts**2
         changed += UNUSUAL * np.minimum(jolts * (self.jolt / self.spread), 1)
         changed += BACKWARDS * ((shifts * self.heading.conjugate()).real < -AGREEMENT_PX) * bool(self.usual)

@@ -77,6 +77,9 @@ class Pairing:
         self._is_carried = np.array([track.motion == "carried" for track in tracks])
         self._is_new = np.array([track.sightings == 1 for track in tracks])
         self._offsets = self._places[:, None] - self._was_at
+        self._distances = np.abs(self._offsets)
+        self._edges = np.minimum(field.depths(np.concatenate([self._places, self._was_at])), 0) - AGREEMENT_PX
+        """How deep in the field each find and track must lie to show. Some do though their origins lie outside."""
         self._compare(parts, tracks)
         self._apart = self._costs_apart(tracks, now)
         self._may_wander = self._like & np.array([not track.missed for track in tracks]) & ~self._is_touched
@@ -85,7 +88,8 @@ class Pairing:
         """With whether another account is nearly as good."""
         forecast, rows, columns = self._forecast, *self._like.nonzero()
         shifts = np.concatenate([self._offsets[rows, columns] - self._gone[columns], [forecast.shift, 0]])
-        priors, jolts = forecast.costs(shifts), forecast.jolts(shifts)
+        jolts = forecast.jolts(shifts)
+        priors = forecast.costs(shifts, jolts)
         most_bonus = NO_CHANCE * self._is_single.sum()
         accounts: list[Account] = []
         least = np.inf
@@ -110,11 +114,11 @@ class Pairing:
         """The belt's shift, from the largest group of witnesses that agree closely."""
         if not (witnesses := [each for each in account.witnesses if self._whole[each[0]]] or account.witnesses):
             return None
-        rows, columns = np.array(witnesses).T
-        shifts = self._offsets[rows, columns] - self._gone[columns]
+        shifts = np.array([self._offsets[pair] - self._gone[pair[1]] for pair in witnesses])
         agree = np.abs(shifts[:, None] - shifts) < NOISE_PX + STRETCH * abs(account.shift)
         off = np.abs(shifts - self._forecast.shift)
-        return complex(shifts[agree[(agree.sum(axis=1) + 1 / (1 + off)).argmax()]].mean())
+        group = shifts[agree[(agree.sum(axis=1) + 1 / (1 + off)).argmax()]].tolist()
+        return sum(group) / len(group)
 
     def _compare(self, parts: list[Part], tracks: list[Track]) -> None:
         shape, field = self._offsets.shape, self._field
@@ -143,7 +147,7 @@ class Pairing:
     def _costs_apart(self, tracks: list[Track], now: Moment) -> np.ndarray:
         """Of each pair, if the track has not gone with the belt."""
         resting = [0 if track.motion == "resting" else OTHER_MOTION for track in tracks]
-        costs = self._fit(np.abs(self._offsets), AGREEMENT_PX) + resting + NEVER * self._is_touched
+        costs = self._fit(self._distances, AGREEMENT_PX) + resting + NEVER * self._is_touched
         for column, track in enumerate(tracks):
             if track.motion == "own":
                 way = (track.own.velocity or 0j) * (now.seconds - track.moment.seconds)
@@ -159,16 +163,20 @@ class Pairing:
         ways, step = self._gone + shift, shift - self._guessed
         lengths = np.abs(ways)
         misses, tolerances = np.abs(self._offsets - ways), AGREEMENT_PX + STRETCH * lengths
+        may_witness = self._like & (misses < tolerances)
+        if np.count_nonzero(may_witness) < witnesses_needed:
+            return Account(np.inf, shift, {}, [], is_supported=False)
         carried = self._fit(misses, tolerances) + OTHER_MOTION * ~self._is_carried * (lengths > AGREEMENT_PX)
         carried += NEVER * (self._is_touched & (lengths < AGREEMENT_PX))
         costs = np.minimum(np.minimum(carried, self._apart), self._wandering(misses, step)) + self._poses
-        surprises = self._surprises * self._would_show(self._places, -step)
-        absences = self._misses * self._would_show(self._was_at, ways * self._is_carried)
+        moved = np.concatenate([self._places - step, self._was_at + ways * self._is_carried])
+        would_show, finds = self._field.depths(moved) > self._edges, len(self._places)
+        surprises, absences = self._surprises * would_show[:finds], self._misses * would_show[finds:]
         gains = np.maximum(PAIRED + surprises[:, None] + absences - costs, 0)
         rows, columns = linear_sum_assignment(gains, maximize=True)
         is_paired = gains[rows, columns] > 0
         rows, columns = rows[is_paired], columns[is_paired]
-        is_witness = (self._like & (misses < tolerances) & (carried <= self._apart))[rows, columns]
+        is_witness = (may_witness & (carried <= self._apart))[rows, columns]
         is_witness &= self._is_carried[columns] | (lengths[columns] > AGREEMENT_PX)
         unexplained = surprises.sum() - surprises[rows].sum()
         cost = prior + unexplained + absences.sum() - absences[columns].sum() + costs[rows, columns].sum()
@@ -178,10 +186,6 @@ class Pairing:
         is_supported = not witnesses_needed or len(witnesses) >= max(witnesses_needed, unexplained / SURPRISE / 2)
         return Account(cost, shift, dict(zip(rows.tolist(), columns.tolist(), strict=True)), witnesses, is_supported)
 
-    def _would_show(self, places: np.ndarray, ways: np.ndarray | complex) -> np.ndarray:
-        """Parts that were found at these places, if so moved. Some are found though their origins lie outside."""
-        return self._field.depths(places + ways) > np.minimum(self._field.depths(places), 0) - AGREEMENT_PX
-
     def _wandering(self, misses: np.ndarray, step: complex) -> np.ndarray:
         """A part that has just left the belt's motion: by no more than the belt's own step, unless that stands.
 
@@ -189,7 +193,7 @@ class Pairing:
         """
         limit = JOLT_FIELDS * self._field.size
         reach = limit if abs(step) < AGREEMENT_PX else min(abs(step) + NUDGE_FIELDS * self._field.size, limit)
-        ways = np.where(self._is_new, np.minimum(misses, np.abs(self._offsets)), misses)
+        ways = np.where(self._is_new, np.minimum(misses, self._distances), misses)
         costs = np.where(self._is_new, OTHER_MOTION, WANDERED) + ways / limit
         return np.where(self._may_wander & (ways < reach), costs, NEVER)
 

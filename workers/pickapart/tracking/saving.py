@@ -11,7 +11,7 @@ from pickapart.records.parts import Part
 from pickapart.tracking.belt import Belt
 from pickapart.tracking.foreign import Lookout
 from pickapart.tracking.speed import Moment, Speedometer
-from pickapart.tracking.tracker import STATE_VERSION, TrackerState
+from pickapart.tracking.state import STATE_VERSION, TrackerState
 from pickapart.tracking.tracks import Offer, Sighting, Track
 
 

@@ -1,6 +1,5 @@
 """A velocity from places that are seen one after another, and whether it has settled."""
 
-import itertools
 import statistics
 from typing import NamedTuple
 
@@ -57,16 +56,20 @@ class Speedometer(msgspec.Struct):
     def _is_even(self) -> bool:
         if len(self.samples) < LEAST_SAMPLES or self.velocity is None:
             return False
-        steps = [
-            (place - before) / (now.frames - then.frames)
-            for (then, before), (now, place) in itertools.pairwise(self.samples)
-        ]
-        *earlier, last = (abs(one - other) for one, other in itertools.pairwise(steps))
-        if len(earlier) >= LEAST_SAMPLES and last > NOISE_PX / 4 + UNEVEN * statistics.median(earlier):
+        (first, start), velocity = self.samples[0], self.velocity
+        then, before, step_before = first, start, None
+        unevenness, off = [], 0.0
+        for now, place in self.samples[1:]:
+            step = (place - before) / (now.frames - then.frames)
+            if step_before is not None:
+                unevenness.append(abs(step - step_before))
+            if (miss := abs(place - start - velocity * (now.seconds - first.seconds))) > off:
+                off = miss
+            then, before, step_before = now, place, step
+        last = unevenness.pop()
+        if len(unevenness) >= LEAST_SAMPLES and last > NOISE_PX / 4 + UNEVEN * statistics.median(unevenness):
             return False
-        (first, start), (_, end) = self.samples[0], self.samples[-1]
-        off = max(abs(place - start - self.velocity * (at.seconds - first.seconds)) for at, place in self.samples)
-        return not self.velocity or off <= NOISE_PX / 2 + TIMING * abs(end - start)
+        return not velocity or off <= NOISE_PX / 2 + TIMING * abs(before - start)
 
     def _foresaw(self, now: Moment, place: complex) -> bool:
         then, before = self.samples[-1]

@@ -225,3 +225,11 @@ def quality_of(part: Part) -> float:
     verdict, pick = own_verdict(part), part.pick
     soundness = (verdict == "good") + (verdict != "bad")
     return 8 * soundness + (4 * pick.free + 2 * pick.in_view if pick else 0) + round(part.coverage, 2)
+
+
+def rank_of(part: Part) -> int:
+    return part.pick.rank if part.pick else 0
+
+
+def best_first(tracks: list[Track]) -> list[Track]:
+    return sorted(tracks, key=lambda track: rank_of(track.last.part))
