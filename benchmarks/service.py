@@ -31,6 +31,7 @@ from rq import Queue, Retry, SimpleWorker
 from pickapart.analysis.analyser import Analyser, Segmented
 from pickapart.broker import keys
 from pickapart.broker.connection import connect
+from pickapart.broker.lockers import LINK
 from pickapart.broker.messages import Delivery, Serializer
 from pickapart.broker.overview import read_overview
 from pickapart.capture.producer import produce
@@ -142,7 +143,8 @@ class PlainRq:
 class Service(contextlib.ExitStack):
     """A server and a recorder. `latencies` gets each analysed frame's time from capture to stored result."""
 
-    def __init__(self, feed: Feed, analyser: Analyser) -> None:
+    def __init__(self, feed: Feed, analyser: Analyser, is_shared: bool = True) -> None:
+        """Without shared memory, pixels go through Redis as they do with a server of the user's own."""
         super().__init__()
         self._feed, self._analyser = feed, analyser
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
@@ -152,6 +154,8 @@ class Service(contextlib.ExitStack):
         self.processes = [("Redis", server.pid)]
         self.latencies, self.stored = FORK.RawArray("d", MAX_FRAMES), FORK.RawValue("i")
         self.server = connect(self._url)
+        if not is_shared:
+            Path(self.server.socket).with_name(LINK).unlink()
         wait_until(lambda: not read_overview(self.server, []).problem)
         self._fork("recorder", self._record)
 
@@ -252,9 +256,11 @@ class Benchmarks:
         self.analyser = Analyser(self.feed.recipe())
         self.analyser.warm()
 
-    def _at_full_load(self, analyser: Analyser, stock: bool = False) -> tuple[float, dict[str, float]]:
-        with Service(self.feed, analyser) as service:
-            (service.work_as_stock if stock else service.work)(*POOLS)
+    def _at_full_load(
+        self, analyser: Analyser, stock: bool = False, pools: tuple[str, ...] = POOLS, is_shared: bool = True
+    ) -> tuple[float, dict[str, float]]:
+        with Service(self.feed, analyser, is_shared) as service:
+            service.work_as_stock(*APART) if stock else service.work(*pools)
             service.produce(Recording(self.scenes))
             return service.measure()
 
@@ -272,7 +278,14 @@ class Benchmarks:
     def cost(self) -> None:
         idle = Analyser(self.feed.recipe())
         idle.steps = Remembered(self.analyser, self.scenes)
-        print(f"with stages that do no work: {describe(*self._at_full_load(idle))}")
+        for name, pools, is_shared in (
+            ("as `pickapart run` starts it", POOLS, True),
+            ("a pool for each stage", APART, True),
+            ("pixels through Redis", POOLS, False),
+            ("both", APART, False),
+        ):
+            for work, analyser in ("the analysis", self.analyser), ("stages that do no work", idle):
+                print(f"{name}, with {work}: {describe(*self._at_full_load(analyser, False, pools, is_shared))}")
 
     def latency(self) -> None:
         rate = self._at_full_load(self.analyser)[0] / 4
@@ -295,7 +308,7 @@ class Benchmarks:
             print(f"{what}: one worker {one:.0f} frames/s, two {two:.0f}; ratio {two / one:.2f}")
 
     def recovery(self) -> None:
-        """Of two busy matching workers, one is killed."""
+        """Of two busy workers, one is killed."""
         with Service(self.feed, self.analyser) as service:
             service.work(*POOLS)
             victim = service.processes[-1][1]

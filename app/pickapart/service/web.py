@@ -52,10 +52,11 @@ def serving(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
         app, log_config=None, log_level="error", access_log=False, lifespan="off", timeout_graceful_shutdown=1
     )
     server = uvicorn.Server(settings)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread = threading.Thread(target=server.run, args=([listener.dup()],), daemon=True)
     thread.start()
     try:
         yield
     finally:
         server.should_exit = True
-        thread.join(5)
+        if server.server_state.connections:  # it takes up to 0.2 s to end, even with no one to answer
+            thread.join(5)
