@@ -26,8 +26,8 @@ FAULTS = int(os.environ.get("FAULTS", 12))
 SEED = int(os.environ.get("FAULT_SEED", 1))
 REAL = os.environ.get("FAULT_WORKERS") == "real"
 
-ROLES = "segmentation fibers", "fibers", "producer", "camera", "recorder"
-"""While the second is away, the first goes straight on with its frames."""
+ROLES = "worker", "helper", "producer", "camera", "recorder"
+BOTH = "segmentation fibers"
 KINDS = "kill", "freeze", "terminate", "cut", "reset"
 MISHAPS = "empty", "evict", "unfit", "clock", "rival", "change"
 """Faults of the set-up, not of one piece."""
@@ -38,13 +38,15 @@ OUTAGES_S = 1, 4, 7
 class Piece:
     """One process, with its own link to Redis, that is started again when it has ended.
 
-    A producer's pixels go through shared memory and through Redis, by turns from one start to the next.
+    A producer's pixels go through shared memory and through Redis, by turns from one start to the next. The helper
+    changes its stages in the same way, so that frames both go straight on and are handed over.
     """
 
     def __init__(self, rig, role, shared):
         self._rig, self._role = rig, role
-        near, far = (rig.enter_context(Link(rig.redis.port, path=path)) for path in (shared / role.split()[0], None))
+        near, far = (rig.enter_context(Link(rig.redis.port, path=path)) for path in (shared / role, None))
         self._links = itertools.cycle({"producer": [near, far], "camera": [far, near]}.get(role, [near]))
+        self._stages = itertools.cycle(["fibers", BOTH, "segmentation", BOTH] if role == "helper" else [BOTH])
         self.processes, self._mending, self.env = [], None, {}
         self.revive()
 
@@ -58,9 +60,10 @@ class Piece:
         elif role in ("producer", "recorder"):
             process = rig.start("produce" if role == "producer" else "record", rig.path, env=env)
         elif REAL:
-            process = rig.start("worker", *role.split(), env=env)
+            process = rig.start("worker", *next(self._stages).split(), env=env)
         else:
-            process = rig.start_stand_in("worker", role, self.link.url, rig.folder)
+            stages, in_turns = next(self._stages), {"LIVE_S": "0"}  # or the camera would keep them from it
+            process = rig.start_stand_in("worker", stages, self.link.url, rig.folder, env=in_turns)
         self.processes.append(process)
 
     def suffer(self, kind, seconds):

@@ -118,8 +118,8 @@ def clock_set_back(hours):
 
 
 def _work(stages, url, folder):
-    worker.STALL_S = float(os.environ.get("STALL_S", worker.STALL_S))
-    tray.TURN_S = float(os.environ.get("TURN_S", tray.TURN_S))
+    for module, name in (worker, "STALL_S"), (tray, "TURN_S"), (tray, "LIVE_S"):
+        setattr(module, name, float(os.environ.get(name, getattr(module, name))))
     worker.Worker(connect(url), *stages.split(), make=lambda _: StandIn(Path(folder))).work(stop_on_signal())
 
 
