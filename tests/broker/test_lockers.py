@@ -103,6 +103,11 @@ def test_a_link_to_anything_else_is_not_written_to_and_a_reader_without_one_is_u
     (tmp_path / LINK).unlink()
     with pytest.raises(UnfitError, match="shared memory"):
         take_out(socket, ticket)
-    with (tmp_path / "document").open("w") as document, pytest.raises(PermissionError):
+    with pytest.raises(UnfitError, match="over TCP"):
+        take_out("", ticket)
+    with (tmp_path / "document").open("w") as document:
         (tmp_path / LINK).symlink_to(f"/proc/{os.getpid()}/fd/{document.fileno()}")
-        Bank(socket)
+        with pytest.raises(PermissionError):
+            Bank(socket)
+        with pytest.raises(UnfitError, match="leads elsewhere"):
+            take_out(socket, ticket)

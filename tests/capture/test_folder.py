@@ -94,11 +94,12 @@ def test_files_written_slowly_are_each_taken_once_and_whole(tmp_path):
             (tmp_path / "new" / name).write_bytes(half.ljust(len(data), b"\0") if name == "sized.tif" else half)
         time.sleep(PAUSE_S)
         assert reader.taken == []
+        assert " and 3 more may be unfinished" in reader.source.held
         for name, data in files.items():
             (tmp_path / "new" / name).write_bytes(data)
         reader.wait_for(6)
         time.sleep(PAUSE_S)
-    assert len(reader.taken) == 6
+    assert (len(reader.taken), reader.source.held) == (6, None)
     assert all(abs(picture.pixels.astype(int) - PIXELS).mean() < 3 for picture in reader.taken)
 
 

@@ -32,6 +32,8 @@ def feed_with(producer=CAMERA, recorder=IDLE, in_flight=0):
         (feed_with(ProducerStatus(live=True, problem="reconnecting")), STILL, "held up", "reconnecting", True),
         (feed_with(ProducerStatus(live=True, problem=WINDOW_FULL)), FLOWING, "held up", WINDOW_FULL, False),
         (feed_with(ProducerStatus(live=False, reconnects=2)), STILL, "waiting for files", "reconnects: 2", False),
+        (feed_with(ProducerStatus(live=False, held="a.tif")), STILL, "holding files", "a.tif", False),
+        (feed_with(ProducerStatus(live=False, held="a.tif")), FLOWING, "running", "a.tif", False),
         (feed_with(None), STILL, "no producer", "nothing is reading this feed's source", True),
         (feed_with(recorder=None), STILL, "no recorder", "no result is stored", True),
         (feed_with(), Beat(True, failures=1, error="cut"), "running", None, False),

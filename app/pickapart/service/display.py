@@ -43,4 +43,5 @@ def _feed_words(status: FeedStatus) -> str:
     words.append(f"{status.in_flight} in flight")
     words += [f"no {role}" for role in ("producer", "recorder") if getattr(status, role) is None]
     passed_over = passed_over_words(status.producer.passed_over) if status.producer else None
-    return "; ".join(filter(None, (", ".join(words), passed_over, status.problem, status.warning)))
+    held = f"holding files: {status.producer.held}" if status.producer and status.producer.held else None
+    return "; ".join(filter(None, (", ".join(words), passed_over, held, status.problem, status.warning)))

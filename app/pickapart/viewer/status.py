@@ -89,7 +89,9 @@ def state_of(feed: FeedStatus | None, analysis: Analysis, overview: Overview, be
         )
     reconnects = f"reconnects: {feed.producer.reconnects}" if feed.producer.reconnects else None
     if beat.is_flowing or feed.in_flight:
-        return State("running", "good", reconnects)
+        return State("running", "good", _joined(feed.producer.held, reconnects) or None)
+    if feed.producer.held:
+        return State("holding files", "idle", _joined(feed.producer.held, reconnects))
     return State("waiting for frames" if feed.producer.live else "waiting for files", "idle", reconnects)
 
 

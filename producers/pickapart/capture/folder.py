@@ -45,6 +45,8 @@ class _Watched:
     """When we ourselves will have seen it stay the same for `settle_s`."""
     due: float
     """When to offer it; infinite once it has been."""
+    held_for: str | None = None
+    """Why it was put off after it had settled."""
 
 
 class FolderSource(FileSource):
@@ -80,6 +82,7 @@ class FolderSource(FileSource):
                 yield SourceFile(key, source_of(path), functools.partial(self._read, path, file, once))
                 if file.due == math.inf:
                     del self._waiting[name]
+            self.held = _held_words([file for file in self._waiting.values() if file.held_for])
             if once and not self._waiting:
                 if self.problem:
                     raise UsageError(self.problem)
@@ -113,7 +116,7 @@ class FolderSource(FileSource):
         patience = self._settings.unfinished_s
         try:
             if _ends_in_zeros(path, file.listed.stamp.size):
-                _hold(file, patience, "it may not be filled yet")
+                _hold(file, patience, f"it ends in zeros, so it waits for unfinished_s, {patience:g} s")
             pictures = self._whole(path, file, once)
         except OSError:
             file.due = file.due if file.due < math.inf else time.monotonic() + self._settings.settle_s
@@ -159,8 +162,16 @@ def _hold(file: _Watched, wait_s: float, reason: str, retry_s: float = math.inf)
     """Put a file off, unless it has already been unchanged for `wait_s`."""
     now, until = time.monotonic(), max(file.unchanged_since + wait_s, file.settled_at)
     if now < until:
-        file.due = min(until, now + retry_s)
+        file.due, file.held_for = min(until, now + retry_s), reason
         raise BlockingIOError(reason)
+
+
+def _held_words(files: list[_Watched]) -> str | None:
+    if not files:
+        return None
+    first = min(files, key=lambda file: file.unchanged_since)
+    more = f" and {len(files) - 1:,} more" * (len(files) > 1)
+    return f"{first.name}{more} may be unfinished ({first.held_for})"
 
 
 def _check_unchanged(path: Path, file: _Watched) -> None:

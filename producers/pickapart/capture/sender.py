@@ -123,6 +123,7 @@ class Sender(ABC):
         )
 
     def _renew(self) -> bool:
+        held = self._source.held
         problem = self._disk.problem or self._holdup.problem or self._trouble.problem or self._source.problem
         status = ProducerStatus(
             live=self.live,
@@ -130,6 +131,7 @@ class Sender(ABC):
             reconnects=self._source.reconnects,
             resubmitted=self._resubmitted,
             passed_over={as_text(suffix): count for suffix, count in self._source.passed_over.items()},
+            held=held and as_text(held),
         )
         if self._claim.is_contested() or not self._outbox.lease.renew(status):
             return False

@@ -43,6 +43,8 @@ class Source:
     reconnects: int = 0
     passed_over: Mapping[str, int] = {}
     """Files that are no frames, by extension."""
+    held: str | None = None
+    """Words on the files that are put off because they may be unfinished."""
     colour: bool = False
     """Whether frames that have colour keep it, as RGB. The producer sets it whenever the models change."""
 

@@ -10,6 +10,7 @@ error, and the frame goes through Redis.
 """
 
 import contextlib
+import errno
 import functools
 import mmap
 import os
@@ -66,10 +67,13 @@ def take_out(socket: str, ticket: Ticket) -> np.ndarray | None:
             stamp = os.pread(descriptor, _STAMP.size, ticket.place)
         finally:
             os.close(descriptor)
+        if size == ticket.size and stamp == _STAMP.pack(ticket.stamp):
+            return pixels
+        _memory_beside(socket)  # or a reader of some other file would send every frame back, without a word
     except OSError as error:
         advice = "run it beside `pickapart run` as the same user, or give both a `redis` of their own"
         raise UnfitError(f"it cannot read the embedded server's shared memory ({error.strerror}): {advice}") from error
-    return pixels if size == ticket.size and stamp == _STAMP.pack(ticket.stamp) else None
+    return None
 
 
 class Bank:
@@ -77,11 +81,7 @@ class Bank:
 
     def __init__(self, socket: str) -> None:
         """Raises OSError if the server has no shared memory that this process may use."""
-        # In another container the link's process number is some other process's.
-        target, name = _link_beside(socket).readlink(), Path(socket).parent.name
-        if target.readlink().name != f"memfd:{name} (deleted)" or target.stat().st_uid != os.geteuid():
-            raise PermissionError(target)
-        self._file = target.open("r+b", buffering=0)
+        self._file = _memory_beside(socket).open("r+b", buffering=0)
         self._full: dict[int, _Label] = {}
         self._spare: list[tuple[int, int, float]] = []
         """The place, size and time of each that is empty and still has memory, the latest last."""
@@ -170,6 +170,16 @@ class Bank:
         raise BlockingIOError
 
 
+def _memory_beside(socket: str) -> Path:
+    """Where the link leads. In another container its process number is some other process's."""
+    target, name = _link_beside(socket).readlink(), Path(socket).parent.name
+    if target.readlink().name != f"memfd:{name} (deleted)" or target.stat().st_uid != os.geteuid():
+        raise PermissionError(errno.EACCES, "its link leads elsewhere")
+    return target
+
+
 @functools.cache
 def _link_beside(socket: str) -> Path:
+    if not socket:
+        raise OSError(errno.ENOENT, "the server is reached over TCP")
     return Path(socket).with_name(LINK)

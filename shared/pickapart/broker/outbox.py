@@ -140,7 +140,7 @@ class Outbox:
     def _bank(self) -> Bank | None:
         """Not before it is needed, so that a standby leaves a dead producer's to whoever serves a feed."""
         try:
-            return Bank(self._server.socket) if self._server.socket else None
+            return Bank(self._server.socket)
         except OSError:
             return None
 

@@ -16,6 +16,8 @@ class ProducerStatus(msgspec.Struct, frozen=True, kw_only=True):
     resubmitted: int = 0
     passed_over: dict[str, int] = {}
     """The files of a watched folder that are not pictures, by extension."""
+    held: str | None = None
+    """Of the files that it has put off because they may be unfinished: how many, and why."""
 
 
 class RecorderStatus(msgspec.Struct, frozen=True, kw_only=True):
