@@ -17,7 +17,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from measuring import analyse, median_ms, parts_recipe
 from msgspec.structs import asdict, replace
 from processes import print_header, print_row
@@ -35,13 +34,11 @@ from pickapart.picking import Picker
 from pickapart.records.frame import Frame
 from pickapart.records.outlines import Outlines
 from pickapart.records.picture import Picture
-from pickapart.simulation.belt import Mix, catalogue, draw_scene, random_scene, write_models
-from pickapart.simulation.belt.heaps import scatter
+from pickapart.simulation.belt import catalogue, random_scene, write_models
 from pickapart.simulation.rig import SQUARE_MM, Rig
-from service import POOLS, SIZE, Service, wait_until
+from service import POOLS, SIZE, Service, belt_scenes, wait_until
 
 SHAPES = catalogue()
-LOOP_FRAMES = 60
 
 
 def least_ms(work: Callable[..., object], *arguments: object) -> float:
@@ -73,13 +70,10 @@ def steps() -> None:
 
 
 class Loop(FileSource):
-    """A video of a belt whose three parts come round again and again, 30 frames to a second."""
+    """A video of a belt, 30 frames to a second."""
 
     def __init__(self) -> None:
-        laid = scatter(SHAPES, np.random.default_rng(0), 3, SIZE, Mix())
-        laid += [part._replace(x=part.x - SIZE[0]) for part in laid]
-        travels = np.linspace(0, SIZE[0], LOOP_FRAMES, endpoint=False)
-        self._scenes = [draw_scene(laid, SIZE, travel_px=travel).pixels for travel in travels]
+        self._scenes = belt_scenes()
 
     def files(self, stop: threading.Event, once: bool) -> Iterator[SourceFile]:
         yield SourceFile("loop", "loop", self._pictures)

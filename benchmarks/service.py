@@ -45,19 +45,30 @@ from pickapart.records.picture import Picture
 from pickapart.records.result import Result
 from pickapart.records.wire import pack, unpack
 from pickapart.service.server import embedded_server
-from pickapart.simulation.belt import FRONT_LIT, Mix, catalogue, random_scene, write_models
+from pickapart.simulation.belt import FRONT_LIT, Mix, catalogue, draw_scene, random_scene, write_models
+from pickapart.simulation.belt.heaps import scatter
 from pickapart.simulation.microscope import micrograph
 from pickapart.stages.worker import Worker
 
 SIZE = 720, 576
 SCENES = 40
+LOOP_FRAMES = 60
 SECONDS = 3.0
+CAMERA_RATES = 30, 200, 400, 600, 800
 POOLS = "segmentation matching", "segmentation matching"
 """The stages of each worker that `pickapart run` starts on two cores."""
 APART = "segmentation", "matching", "matching"
 """A pool for each stage."""
 MAX_FRAMES = 100_000
 FORK = multiprocessing.get_context("fork")
+
+
+def belt_scenes() -> list[np.ndarray]:
+    """Of a belt whose three parts come round again and again."""
+    laid = scatter(catalogue(), np.random.default_rng(0), 3, SIZE, Mix())
+    laid += [part._replace(x=part.x - SIZE[0]) for part in laid]
+    travels = np.linspace(0, SIZE[0], LOOP_FRAMES, endpoint=False)
+    return [draw_scene(laid, SIZE, travel_px=travel).pixels for travel in travels]
 
 
 def pictures(scenes: list[np.ndarray]) -> Iterator[Picture]:
@@ -148,11 +159,12 @@ class Service(contextlib.ExitStack):
         super().__init__()
         self._feed, self._analyser = feed, analyser
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        command, self._url = self.enter_context(embedded_server(self._folder))
+        command, self._url, *_ = self.enter_context(embedded_server(self._folder, self._folder))
         server = self.enter_context(subprocess.Popen(command))
         self.callback(server.kill)
         self.processes = [("Redis", server.pid)]
         self.latencies, self.stored = FORK.RawArray("d", MAX_FRAMES), FORK.RawValue("i")
+        self.unanalysed = FORK.RawValue("i")
         self.server = connect(self._url)
         if not is_shared:
             Path(self.server.socket).with_name(LINK).unlink()
@@ -188,9 +200,9 @@ class Service(contextlib.ExitStack):
         server = connect(self._url)
         self._fork("producer", lambda stop: produce(server, "belt", self._feed, source, self._folder, stop, False))
 
-    def measure(self) -> tuple[float, dict[str, float]]:
-        """Frames a second, and each piece's CPU milliseconds a frame, once all is warm."""
-        wait_until(lambda: self.stored.value > 5 * SCENES)
+    def measure(self, after: int = 5 * SCENES) -> tuple[float, dict[str, float]]:
+        """Frames a second, and each piece's CPU milliseconds a frame, once so many frames have warmed all."""
+        wait_until(lambda: self.stored.value > after)
         start, first, before = time.perf_counter(), self.stored.value, self._cpu_ms()
         time.sleep(SECONDS)
         seconds, frames = time.perf_counter() - start, self.stored.value - first
@@ -216,6 +228,8 @@ class Service(contextlib.ExitStack):
             if result.status == "ok":
                 self.latencies[self.stored.value] = time.time() - result.captured_at.timestamp()
                 self.stored.value += 1
+            else:
+                self.unanalysed.value += 1
 
         server = connect(self._url)
         metrics = Metrics(lambda: read_overview(server, []))
@@ -288,13 +302,16 @@ class Benchmarks:
                 print(f"{name}, with {work}: {describe(*self._at_full_load(analyser, False, pools, is_shared))}")
 
     def latency(self) -> None:
-        rate = self._at_full_load(self.analyser)[0] / 4
-        with Service(self.feed, self.analyser) as service:
-            service.work(*POOLS)
-            service.produce(Camera(self.scenes, rate))
-            wait_until(lambda: service.stored.value >= 1000 + SCENES)
-            median, tail = np.percentile(service.latencies[SCENES : 1000 + SCENES], [50, 99]) * 1e3
-        print(f"capture to stored result at {rate:.0f} frames/s: median {median:.1f} ms, p99 {tail:.1f} ms")
+        """Of a tracked belt. A camera that is held up skips frames, so the rate that was stored is given too."""
+        scenes = belt_scenes()
+        for rate in CAMERA_RATES:
+            with Service(replace(self.feed, track=True), self.analyser) as service:
+                service.work(*POOLS)
+                service.produce(Camera(scenes, rate))
+                stored, _ = service.measure(after=rate)
+                median, tail = np.percentile(service.latencies[rate : service.stored.value], [50, 99]) * 1e3
+                words = f"{stored:.0f} stored, {service.unanalysed.value} dropped or failed"
+            print(f"camera at {rate} frames/s: {words}; capture to store: median {median:.1f} ms, p99 {tail:.1f} ms")
 
     def scaling(self) -> None:
         heaps = [random_scene(catalogue(), seed, 12, SIZE, FRONT_LIT, Mix(scrap=6)).pixels for seed in range(10)]

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -67,7 +68,7 @@ def test_run_once_stores_the_finds_of_the_one_shot_commands_and_a_second_run_onl
 
 
 @needs_proc
-def test_the_supervisor_restarts_all_that_dies_and_ctrl_c_leaves_no_process(folder):
+def test_the_supervisor_restarts_all_that_dies_outlasts_a_sweep_of_tmp_and_ctrl_c_leaves_no_process(folder):
     (folder / "service.toml").write_text(POOLS.format(0) + SEM)
     with running_service(folder / "service.toml") as service:
         counted = 'pickapart_frames_total{feed="sem",status="ok"} '
@@ -80,9 +81,15 @@ def test_the_supervisor_restarts_all_that_dies_and_ctrl_c_leaves_no_process(fold
             os.kill(pid, signal.SIGSTOP if "fibers\0" in command else signal.SIGKILL)
         cv2.imwrite(str(folder / "fields" / "2.png"), micrograph(2).pixels)
         wait_until(lambda: "sem: 3 frames analysed" in call(folder, "status", "service.toml").stdout)
+        private = Path(service.await_words(r"Redis +(\S+)")[1]).parent
+        shutil.rmtree(private, ignore_errors=True)  # as a cleaner of /tmp does
+        service.await_words("redis.sock was removed")
+        cv2.imwrite(str(folder / "fields" / "3.png"), micrograph(3).pixels)
+        wait_until(lambda: "sem: 4 frames analysed" in call(folder, "status", "service.toml").stdout)
+        assert {"setup", "pixels"} <= {path.name for path in private.iterdir()}
         second = children_of(service)
         assert service.stop(signal.SIGINT) == 0
-    assert len(second) == 5 and all(map(is_gone, first | second))
+    assert len(second) == 5 and all(map(is_gone, first | second)) and not private.exists()
     status = call(folder, "status", "service.toml")
     assert status.returncode == 1 and "not running" in status.stdout
 
@@ -123,7 +130,7 @@ def test_a_wrong_call_is_one_line_and_status_2(folder, text, arguments, message)
 def test_pools_follow_the_cores_and_the_feeds_unless_they_are_set(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(6), raising=False)
     (tmp_path / "service.toml").write_text(BELT)
-    assert pool_sizes(load_config(tmp_path / "service.toml")) == {("matching", "segmentation"): 6}
+    assert pool_sizes(load_config(tmp_path / "service.toml")) == {("segmentation", "matching"): 6}
     (tmp_path / "service.toml").write_text("pools.matching = 5\n" + BELT)
     assert pool_sizes(load_config(tmp_path / "service.toml")) == {("segmentation",): 3, ("matching",): 5}
     (tmp_path / "service.toml").write_text("pools.segmentation = 0\n" + BELT)

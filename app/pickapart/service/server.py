@@ -1,13 +1,12 @@
 """Finding the Redis server that a config means, and starting an embedded one."""
 
 import contextlib
-import os
 import re
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from pickapart.broker.connection import BrokerError, Server, connect
@@ -19,8 +18,6 @@ from pickapart.records.errors import UsageError
 URL_FILE = "redis-url"
 """In the data folder while an embedded server runs, so that other commands find it."""
 LEAST_VERSION = 7
-MAX_TEMP_BYTES = 70
-"""Of the temporary folder's path: a socket's whole path may have only 103."""
 
 
 def url_of(config: Config) -> str | None:
@@ -56,23 +53,29 @@ def server_program() -> str:
     return str(get_binary_path())
 
 
+class Embedded(NamedTuple):
+    command: list[str]
+    url: str
+    socket: Path
+    link_memory: Callable[[], None]
+
+
 @contextlib.contextmanager
-def embedded_server(data: Path) -> Iterator[tuple[list[str], str]]:
-    """The command and the URL of a server that keeps nothing on disk, on a socket that only this user can reach.
+def embedded_server(data: Path, private: Path) -> Iterator[Embedded]:
+    """A server, yet to be started, that keeps nothing on disk and has its socket in a private folder.
 
     So all its clients are on this machine, and they pass pixels through shared memory.
     """
-    parent = None if len(os.fsencode(tempfile.gettempdir())) <= MAX_TEMP_BYTES else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="pickapart-", dir=parent) as private:
-        socket = Path(private, "redis.sock")
-        settings = {"port": 0, "unixsocket": socket, "dir": private, "save": "", "loglevel": "warning"}
-        settings["hz"] = 30  # an idle server ends a blocking wait, and heeds SIGTERM, only so many times a second
-        settings["latency-tracking"] = "no"
-        command = [server_program(), *(word for key, value in settings.items() for word in (f"--{key}", str(value)))]
-        url = f"unix://{quote(str(socket))}"
-        (data / URL_FILE).write_text(url)
-        try:
-            with shared_memory(socket.parent):
-                yield [*command, "--logfile", str(Path(private, "redis.log"))], url
-        finally:
-            (data / URL_FILE).unlink(missing_ok=True)
+    socket = private / "redis.sock"
+    settings = {"port": 0, "unixsocket": socket, "dir": private, "save": "", "loglevel": "warning"}
+    settings["logfile"] = private / "redis.log"
+    settings["hz"] = 30  # an idle server ends a blocking wait, and heeds SIGTERM, only so many times a second
+    settings["latency-tracking"] = "no"
+    command = [server_program(), *(word for key, value in settings.items() for word in (f"--{key}", str(value)))]
+    url = f"unix://{quote(str(socket))}"
+    (data / URL_FILE).write_text(url)
+    try:
+        with shared_memory(private) as link:
+            yield Embedded(command, url, socket, link)
+    finally:
+        (data / URL_FILE).unlink(missing_ok=True)

@@ -156,8 +156,7 @@ def open_setups(path: Path, names: list[str] | None, choose: Choice, checks: Ite
 
 
 def hand_over(setup: Setup, file: Path) -> None:
-    """It holds passwords, so its folder is for this user alone."""
-    file.parent.mkdir(0o700, exist_ok=True)
+    """It holds passwords, so its folder must be for this user alone."""
     draft = file.with_suffix(".draft")
     draft.write_bytes(msgspec.msgpack.encode(setup, enc_hook=str))
     draft.replace(file)

@@ -6,7 +6,6 @@ import math
 import os
 import select
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -27,8 +26,9 @@ from pickapart.config.service import Config
 from pickapart.records.errors import UsageError
 from pickapart.records.status import Overview, Stage
 from pickapart.service.children import PICKAPART, Child, running
+from pickapart.service.private import PrivateFolder
 from pickapart.service.process import ALL_STORED, QUICK_TICK_S, SOME_FAILED, SUPERVISED_VARIABLE, TICK_S
-from pickapart.service.server import embedded_server
+from pickapart.service.server import Embedded, embedded_server
 from pickapart.service.setups import Setup, WatchedSetups, hand_over
 from pickapart.service.vetting import check_outputs, check_sources, check_teaching
 from pickapart.service.web import SOCKET_VARIABLE, address_of, page_socket
@@ -56,7 +56,7 @@ def pool_sizes(config: Config) -> dict[Pool, int]:
     analyses, chosen = {feed.analysis for feed in config.feeds.values()}, config.pools
     pools: dict[Pool, tuple[int | None, int]]
     if "parts" in analyses and chosen.segmentation is None and chosen.matching is None:
-        pools = {("matching", "segmentation"): (None, cores)}
+        pools = {("segmentation", "matching"): (None, cores)}
     else:
         pools = {
             ("segmentation",): (chosen.segmentation, cores if "fibers" in analyses else math.ceil(cores / 2)),
@@ -84,6 +84,8 @@ class Supervisor:
         self._is_started = self._is_handed = self._has_changed = False
         self._trial_until = math.inf
         self.pools: dict[Pool, int] = {}
+        self._embedded: Embedded | None = None
+        self._had_socket = False
         self._servers: list[Child] = []
         self._workers: dict[Pool, list[Child]] = {}
         self._dismissed: list[Child] = []
@@ -105,7 +107,8 @@ class Supervisor:
             self._heard, self._output = os.pipe()
             stack.callback(os.close, self._heard)
             stack.callback(os.close, self._output)
-            self._handed = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pickapart-")), "setup")
+            self._private = stack.enter_context(PrivateFolder())
+            self._handed = self._private.path / "setup"
             self._checker = stack.enter_context(ThreadPoolExecutor(1))
             self._environment = {
                 SUPERVISED_VARIABLE: str(self._handed),
@@ -114,8 +117,8 @@ class Supervisor:
             }
             url = self._config.redis
             if url is None:
-                command, url = stack.enter_context(embedded_server(self._config.data))
-                self._servers = [Child("Redis", command, {}, self._output)]
+                self._embedded = embedded = stack.enter_context(embedded_server(self._config.data, self._private.path))
+                url, self._servers = embedded.url, [Child("Redis", embedded.command, {}, self._output)]
                 os.environ.pop(PASSWORD_VARIABLE, None)  # it is for some other server
             self._environment[URL_VARIABLE] = url  # not an argument, which every user could read
             self._setups.server = self.server = connect(url)
@@ -161,6 +164,7 @@ class Supervisor:
         """Start what is not running, then pass on the children's words for a moment."""
         if self._is_started and not self._once:
             self._follow_changes()
+        self._mend_files()
         for child in (*self._servers, *self._all_workers(), *self._recorders, *self._producers.values()):
             status = child.tend()
             if status is None:
@@ -189,14 +193,25 @@ class Supervisor:
                 self._is_handed = False
                 self._size_pools()
             self._looking = self._checker.submit(self._setups.look)
-        if not (self._is_handed and self._handed.exists()):
-            with contextlib.suppress(OSError):  # the children go on as they are until there is room
-                self._hand_over()
         self._add_producers()
         self._dismissed = [child for child in self._dismissed if running([child])]
         if time.monotonic() >= self._dismiss_at:
             for process in running(self._dismissed):
                 process.terminate()
+
+    def _mend_files(self) -> None:
+        """Those in the private folder, which anything that cleans /tmp may take."""
+        self._private.mend()
+        if self._is_started and not (self._is_handed and self._handed.exists()):
+            with contextlib.suppress(OSError):  # the children go on as they are until there is room
+                self._hand_over()
+        if self._embedded:
+            self._embedded.link_memory()
+            had_socket, self._had_socket = self._had_socket, self._embedded.socket.exists()
+            if had_socket and not self._had_socket:
+                for process in running(self._servers):
+                    self._say(f"{self._embedded.socket} was removed.")
+                    process.kill()
 
     def _hand_over(self) -> None:
         config = replace(self._config, redis=self._environment[URL_VARIABLE])

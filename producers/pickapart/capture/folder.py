@@ -45,7 +45,7 @@ class _Watched:
     """When we ourselves will have seen it stay the same for `settle_s`."""
     due: float
     """When to offer it; infinite once it has been."""
-    held_for: str | None = None
+    held_for: str = ""
     """Why it was put off after it had settled."""
 
 
@@ -171,7 +171,8 @@ def _held_words(files: list[_Watched]) -> str | None:
         return None
     first = min(files, key=lambda file: file.unchanged_since)
     more = f" and {len(files) - 1:,} more" * (len(files) > 1)
-    return f"{first.name}{more} may be unfinished ({first.held_for})"
+    cause = first.held_for.removeprefix(f"{Path(first.name).name}: ")
+    return f"{first.name}{more} may be unfinished ({cause})"
 
 
 def _check_unchanged(path: Path, file: _Watched) -> None:

@@ -16,7 +16,7 @@ import mmap
 import os
 import struct
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,15 +46,28 @@ class _Label(NamedTuple):
 
 
 @contextlib.contextmanager
-def shared_memory(folder: Path) -> Iterator[None]:
-    """For the clients of a server whose socket is in this private folder. Off Linux they do without."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(AttributeError, OSError):
-            descriptor = os.memfd_create(folder.name)
-            stack.callback(os.close, descriptor)
-            stack.callback(os.ftruncate, descriptor, 0)  # a program that pushes frames may still have it open
-            (folder / LINK).symlink_to(f"/proc/{os.getpid()}/fd/{descriptor}")
-        yield
+def shared_memory(folder: Path) -> Iterator[Callable[[], None]]:
+    """For the clients of a server whose socket is in this private folder. Off Linux they do without.
+
+    It gives a function that puts the link back, should that have been removed.
+    """
+    try:
+        descriptor = os.memfd_create(folder.name)
+    except (AttributeError, OSError):
+        descriptor = None
+
+    def link() -> None:
+        if descriptor is not None:
+            with contextlib.suppress(OSError):
+                (folder / LINK).symlink_to(f"/proc/{os.getpid()}/fd/{descriptor}")
+
+    link()
+    try:
+        yield link
+    finally:
+        if descriptor is not None:
+            os.ftruncate(descriptor, 0)  # a program that pushes frames may still have it open
+            os.close(descriptor)
 
 
 def take_out(socket: str, ticket: Ticket) -> np.ndarray | None:
