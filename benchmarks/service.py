@@ -35,7 +35,6 @@ from pickapart.broker.lockers import LINK
 from pickapart.broker.messages import Delivery, Serializer
 from pickapart.broker.overview import read_overview
 from pickapart.capture.producer import produce
-from pickapart.capture.sender import Pace
 from pickapart.capture.source import FileSource, LiveSource, SourceFile
 from pickapart.config.feed import Feed
 from pickapart.recording.metrics import Metrics
@@ -54,7 +53,7 @@ SIZE = 720, 576
 SCENES = 40
 LOOP_FRAMES = 60
 SECONDS = 3.0
-CAMERA_RATES = 30, 200, 400, 600, 800
+CAMERA_RATES = 30, 200, 400, 600, 800, 900
 POOLS = "segmentation matching", "segmentation matching"
 """The stages of each worker that `pickapart run` starts on two cores."""
 APART = "segmentation", "matching", "matching"
@@ -87,13 +86,17 @@ class Recording(FileSource):
 
 
 class Camera(LiveSource):
+    """It exposes on time, so a frame that the producer takes late is that much older."""
+
     def __init__(self, scenes: list[np.ndarray], rate: float) -> None:
-        self._pictures, self._pace = pictures(scenes), Pace(rate)
+        self._scenes, self._rate = scenes, rate
 
     def frames(self, stop: Event) -> Iterator[Picture]:
-        while True:
-            self._pace.wait(stop)
-            yield next(self._pictures)
+        start = time.time()
+        for number, (frame, pixels) in enumerate(pictures(self._scenes)):
+            exposed = start + number / self._rate
+            time.sleep(max(exposed - time.time(), 0))
+            yield Picture(replace(frame, captured_at=datetime.fromtimestamp(exposed, UTC)), pixels)
 
 
 class Remembered:
@@ -302,7 +305,7 @@ class Benchmarks:
                 print(f"{name}, with {work}: {describe(*self._at_full_load(analyser, False, pools, is_shared))}")
 
     def latency(self) -> None:
-        """Of a tracked belt. A camera that is held up skips frames, so the rate that was stored is given too."""
+        """Of a tracked belt, with the rate that was stored meanwhile."""
         scenes = belt_scenes()
         for rate in CAMERA_RATES:
             with Service(replace(self.feed, track=True), self.analyser) as service:
