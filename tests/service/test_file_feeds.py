@@ -7,10 +7,12 @@ import msgspec
 import pytest
 import tifffile
 
+from pickapart.capture.producer import produce
+from pickapart.capture.source import FileSource, SourceFile
 from pickapart.records.result import Result
 from support.rig import numbers_in
 from support.service import wait_until
-from support.stand_in import Cue, pixels_of
+from support.stand_in import Cue, picture_of, pixels_of
 
 
 def test_separate_processes_store_each_file_once_and_a_second_run_adds_nothing(rig):
@@ -22,6 +24,35 @@ def test_separate_processes_store_each_file_once_and_a_second_run_adds_nothing(r
     assert numbers_in(first) == [result.sequence for result in first] == list(range(20))
     assert rig.produce().result() == 0
     assert rig.results() == first
+
+
+class Backlog(FileSource):
+    """Ten files of two pages. Some are offered twice, and each promises a next, but then the source hangs."""
+
+    def __init__(self):
+        self.reads = 0
+
+    def files(self, stop, once):
+        for number in sorted([*range(10), 3, 4]):
+            yield SourceFile(str(number), f"{number}.png", lambda n=number: self._read(n), has_next=True)
+        if not once:
+            stop.wait()
+
+    def _read(self, number):
+        self.reads += 1
+        return map(picture_of, (2 * number, 2 * number + 1))
+
+
+def test_files_that_are_sent_together_are_each_read_and_stored_once_and_wait_for_no_other(rig, monkeypatch):
+    monkeypatch.setattr("pickapart.capture.files.GATHER_S", 1000)
+    source, feed, folder = Backlog(), rig.config.feeds["files"], rig.config.folder_of("files")
+    rig.work(), rig.record()
+    producer = rig.in_thread(lambda stop: produce(rig.server, "files", feed, source, folder, stop, False))
+    results = rig.results(count=20)
+    assert numbers_in(results) == [result.sequence for result in results] == list(range(20))
+    producer.stop()
+    rig.in_thread(lambda stop: produce(rig.server, "files", feed, source, folder, stop, True)).result()
+    assert (rig.results(), source.reads) == (results, 10)
 
 
 def test_a_stored_frame_leaves_nothing_in_redis(rig):

@@ -18,8 +18,8 @@ from pickapart.broker.leases import BEAT_S
 from pickapart.broker.messages import Task, describe, frame_id, split_id
 from pickapart.broker.outbox import BATCH, Outgoing
 from pickapart.capture.crashes import CrashGuard
-from pickapart.capture.growth import LOOSE_FRAMES, Growth, GrowthWatch
-from pickapart.capture.journal import Entry, Journal
+from pickapart.capture.growth import LOOSE_FRAMES, GrowthWatch
+from pickapart.capture.journal import Entry, Journal, Read
 from pickapart.capture.sender import Pace, RecipeSource, Sender, as_text
 from pickapart.capture.source import FileSource, SourceFile
 from pickapart.config.feed import Feed
@@ -33,23 +33,16 @@ log = logging.getLogger(__name__)
 
 GONE_AFTER_S = 60.0
 """A file that an earlier run accepted is taken to be gone if a healthy source offers nothing for this long."""
+GATHER_S = 0.02
+"""Frames that are read this soon after a sending go together, and the workers then take them together too."""
 GATHERED_SHARE = 0.25
-"""Of the frames in flight: so many of a file's may wait to be sent together, since they would wait in the queue."""
+"""Of the window, at most: the rest keeps the workers busy meanwhile."""
 
 Value = TypeVar("Value")
 
 
 class _Halted(Exception):
     """No more frames are wanted."""
-
-
-class _Read(NamedTuple):
-    """A frame that is yet to be accepted."""
-
-    file: SourceFile
-    place: int
-    content: Picture | str
-    growth: Growth | None
 
 
 class _Pending(NamedTuple):
@@ -81,8 +74,11 @@ class FileSender(Sender):
         self._pace = Pace(feed.rate)
         self._changed = threading.Condition()
         """Guards the journal and all below."""
-        self._gathered: list[_Read] = []
-        """Consecutive frames of one file."""
+        self._gathered: list[Read] = []
+        self._read_whole: list[str] = []
+        """The keys of the files that have no frame after those."""
+        self._gather_until = 0.0
+        self._most_gathered = 1 if feed.rate else min(feed.window * GATHERED_SHARE, BATCH)
         self._pending: dict[str, _Pending] = {}
         self._unsent: dict[str, _Pending] = {}
         """Those of them that are not in flight, in order."""
@@ -100,10 +96,15 @@ class FileSender(Sender):
             for file in self._files.files(self.halt, once):
                 self._idle_since = None
                 self._send_file(file._replace(key=as_text(file.key), source=as_text(file.source)), guard)
+                if not file.has_next:
+                    self._when_possible(self._send_gathered)
                 self._idle_since = time.monotonic()
+            self._when_possible(self._send_gathered)
             self._when_possible(self._give_up_left_overs)
 
     def _send_file(self, file: SourceFile, guard: CrashGuard) -> None:
+        if any(each.file.source == file.source for each in self._gathered):  # the journal must know of those
+            self._when_possible(self._send_gathered)
         accepted, whole = self._when_possible(lambda: self._journal.progress(file.key))
         if whole and not any(key == file.key for key, _ in list(self._left_over)):
             return
@@ -116,7 +117,7 @@ class FileSender(Sender):
                 growth = watch.see(content) if may_grow else None
                 entry = self._left_over.pop((file.key, place), None)
                 if entry or place >= accepted:
-                    self._send_frame(_Read(file, place, content, growth), entry)
+                    self._send_frame(Read(file, place, content, growth), entry)
                 if self.halt.is_set():
                     raise _Halted
         except BlockingIOError:
@@ -125,9 +126,8 @@ class FileSender(Sender):
             log.warning("feed %s: %r cannot be read just now: %s", self.name, file.source, error.strerror or error)
             self.failures += 1
         else:
-            self._when_possible(self._send_gathered)
-            self._when_possible(lambda: self._journal.finish(file.key))
-        self._when_possible(self._send_gathered)
+            with self._changed:
+                self._read_whole.append(file.key)
 
     def _carry_over(self, file: SourceFile, guard: CrashGuard) -> int:
         """How many of its frames were accepted while it was shorter."""
@@ -149,7 +149,7 @@ class FileSender(Sender):
         self._when_possible(carry_over)
         return growth.frames
 
-    def _send_frame(self, read: _Read, entry: Entry | None) -> None:
+    def _send_frame(self, read: Read, entry: Entry | None) -> None:
         """With the entry of one that an earlier run accepted."""
         size = 0 if isinstance(read.content, str) else read.content.pixels.nbytes
         self._pace.wait(self.halt)
@@ -163,7 +163,8 @@ class FileSender(Sender):
                 self._add(entry, read.content)
             else:
                 self._gathered.append(read)
-                if len(self._gathered) < min(len(self._pending) * GATHERED_SHARE, BATCH) and self._has_room(size):
+                is_quick = time.monotonic() < self._gather_until
+                if is_quick and len(self._gathered) < self._most_gathered and self._has_room(size):
                     return
         self._when_possible(self._send_gathered)
 
@@ -172,11 +173,9 @@ class FileSender(Sender):
         return not count or (count < self.feed.window and self._held_bytes + size <= self.feed.window_mb * 1e6)
 
     def _send_gathered(self) -> None:
-        if reads := self._gathered:
-            places = range(reads[0].place, reads[-1].place + 1)
-            growth = next((read.growth for read in reversed(reads) if read.growth), None)
-            entries = self._journal.accept(self.run, reads[0].file, places, growth)
-            self._gathered = []
+        if (reads := self._gathered) or self._read_whole:
+            entries = self._journal.accept(self.run, reads, self._read_whole)
+            self._gathered, self._read_whole, self._gather_until = [], [], time.monotonic() + GATHER_S
             for entry, read in zip(entries, reads, strict=True):
                 self._add(entry, read.content)
         if self._unsent and not self._trouble.problem:

@@ -73,13 +73,14 @@ class FolderSource(FileSource):
             log.info("%s: only pictures are read", source_of(f"{self._root}: {passed_over_words(self.passed_over)}"))
         while True:
             now = time.monotonic()
-            for name in sorted((name for name, file in self._waiting.items() if file.due <= now), key=name_order):
+            ready = sorted((name for name, file in self._waiting.items() if file.due <= now), key=name_order)
+            for name in ready:
                 if stop.is_set():
                     return
                 file, path = self._waiting[name], self._root / name
                 file.due = math.inf
-                key = file_key(name, file.listed.stamp)
-                yield SourceFile(key, source_of(path), functools.partial(self._read, path, file, once))
+                key, read = file_key(name, file.listed.stamp), functools.partial(self._read, path, file, once)
+                yield SourceFile(key, source_of(path), read, has_next=name != ready[-1])
                 if file.due == math.inf:
                     del self._waiting[name]
             self.held = _held_words([file for file in self._waiting.values() if file.held_for])

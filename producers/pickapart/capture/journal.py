@@ -1,6 +1,6 @@
 """Which frames a producer has accepted, and which of them it has not seen stored."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pickapart.broker.messages import Holdings
 from pickapart.capture.growth import Growth
 from pickapart.capture.source import SourceFile
+from pickapart.records.picture import Picture
 from pickapart.storage.database import open_database
 
 JOURNAL_VERSION = 3
@@ -27,6 +28,16 @@ CREATE TABLE IF NOT EXISTS recordings (
     checksum INTEGER NOT NULL);
 CREATE TABLE IF NOT EXISTS grown (old_key TEXT PRIMARY KEY, key TEXT NOT NULL, frames INTEGER NOT NULL) WITHOUT ROWID
 """
+
+
+class Read(NamedTuple):
+    """A frame that is yet to be accepted."""
+
+    file: SourceFile
+    place: int
+    content: Picture | str
+    """Or why it cannot be read."""
+    growth: Growth | None
 
 
 class Entry(NamedTuple):
@@ -61,16 +72,18 @@ class Journal:
         rows = self._database.execute("SELECT run, sequence - 1, key, place, source FROM owed ORDER BY sequence")
         return [Entry(*row) for row in rows]
 
-    def accept(self, run: str, file: SourceFile, places: range, growth: Growth | None) -> list[Entry]:
-        """A file's next frames. `growth` is as of the last."""
-        key, source = file.key, file.source
+    def accept(self, run: str, frames: Sequence[Read], whole: Iterable[str] = ()) -> list[Entry]:
+        """Each file's in their order. With these, all frames are accepted of the files whose keys are in `whole`."""
+        grown = {each.file.source: (each.file.source, each.file.key, *each.growth) for each in frames if each.growth}
+        counts = {each.file.key: each.place + 1 for each in frames}
+        owed = [(run, each.file.key, each.place, each.file.source) for each in frames]
         with self._database as database:
-            if growth:
-                database.execute("INSERT OR REPLACE INTO recordings VALUES (?,?,?,?,?)", (source, key, *growth))
-            database.execute("INSERT OR REPLACE INTO files VALUES (?,?,0)", (key, places.stop))
-            database.executemany("INSERT INTO owed VALUES (NULL,?,?,?,?)", [(run, key, at, source) for at in places])
+            database.executemany("INSERT OR REPLACE INTO recordings VALUES (?,?,?,?,?)", grown.values())
+            database.executemany("INSERT OR REPLACE INTO files VALUES (?,?,0)", counts.items())
+            database.executemany("UPDATE files SET whole = 1 WHERE key = ?", zip(whole))
+            database.executemany("INSERT INTO owed VALUES (NULL,?,?,?,?)", owed)
             (end,) = database.execute("SELECT last_insert_rowid()").fetchone()
-        return [Entry(run, sequence, key, place, source) for sequence, place in enumerate(places, end - len(places))]
+        return [Entry(run, sequence, *row[1:]) for sequence, row in enumerate(owed, end - len(owed))]
 
     def recording(self, source: str) -> tuple[str, Growth] | None:
         """The key under which frames of a file that grows were last accepted, and how far that got."""
@@ -86,11 +99,6 @@ class Journal:
             self._database.execute("UPDATE recordings SET key = ? WHERE key = ?", (key, old_key))
             self._database.execute("UPDATE grown SET key = ? WHERE key = ?", (key, old_key))
             self._database.execute("INSERT OR REPLACE INTO grown VALUES (?,?,?)", (old_key, key, frames))
-
-    def finish(self, key: str) -> None:
-        """All the file's frames are accepted."""
-        with self._database:
-            self._database.execute("UPDATE files SET whole = 1 WHERE key = ?", (key,))
 
     def forget(self, key: str) -> None:
         """The file is gone. If it comes back, it is read again."""

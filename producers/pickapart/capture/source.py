@@ -26,6 +26,8 @@ class SourceFile(NamedTuple):
     """
     grows: bool = False
     """Whether a later state of it may have more frames after the same ones, which are then not sent again."""
+    has_next: bool = False
+    """Whether another file is ready, so that this one's frames may wait a moment to be sent with its."""
 
 
 class Lost(NamedTuple):

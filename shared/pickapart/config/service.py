@@ -16,7 +16,10 @@ PoolSize = Annotated[int, Meta(ge=0, le=1024)]
 
 
 class Pools(Section, frozen=True, kw_only=True):
-    """How many workers `pickapart run` starts for each stage. Left out, a size follows from the cores."""
+    """How many workers `pickapart run` starts for each stage. Left out, a size follows from the cores.
+
+    With parts feeds and neither of the first two set, one pool does both those stages, which is faster.
+    """
 
     segmentation: PoolSize | None = None
     """Workers that turn pixels into outlines, for every feed."""
