@@ -16,6 +16,7 @@ from pathlib import Path
 from threading import Event
 
 from pickapart.broker.connection import Server, connect
+from pickapart.broker.lockers import LINK
 from pickapart.broker.overview import read_overview
 from pickapart.capture.producer import produce
 from pickapart.capture.source import FileSource, LiveSource, SourceFile
@@ -28,7 +29,7 @@ from pickapart.simulation.belt import Placement, catalogue, draw_scene, write_mo
 
 PICKAPART = sys.executable, "-m", "pickapart.cli"
 FEED = '[feeds.{}]\nsource = "push"\nanalysis = "parts"\nmodels = "models"\n'
-CONFIG = "port = 0\npools = {segmentation = 1, matching = 1}\n" + FEED.format("live") + FEED.format("files")
+CONFIG = "port = 0\n" + FEED.format("live") + FEED.format("files")
 SHAPES = catalogue(1, size=0.3)
 SCENES = [draw_scene([Placement(*SHAPES.values(), 48, 48, 9 * turn)], (96, 96)).pixels for turn in range(40)]
 BURST = 50
@@ -68,8 +69,8 @@ def memory_of(supervisor: int) -> dict[str, float]:
     sizes = {"supervisor": resident_mb(supervisor), "producer": resident_mb("self")}
     for pid in Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split():
         words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
-        name = next((word for word in ("segmentation", "matching", "record") if word in words), "Redis")
-        sizes[name] = resident_mb(pid)
+        name = next((word for word in ("worker", "record") if word in words), "Redis")
+        sizes[name] = max(resident_mb(pid), sizes.get(name, 0))
     return sizes
 
 
@@ -89,6 +90,7 @@ def run(path: Path, frames: int) -> None:
                 while sum(sum(read_totals(config.folder_of(name)).frames.values()) for name in config.feeds) < target:
                     time.sleep(0.5)
                 sizes = ", ".join(f"{name} {size:.1f}" for name, size in memory_of(service.pid).items())
+                sizes += f", shared {Path(server.socket).with_name(LINK).stat().st_blocks * 512 / 1e6:.1f}"
                 print(f"{target:>9,} frames, MB: {sizes}; {server.call('DBSIZE')} keys", flush=True)
             pool.shutdown()
         finally:
