@@ -311,9 +311,11 @@ class Benchmarks:
             with Service(replace(self.feed, track=True), self.analyser) as service:
                 service.work(*POOLS)
                 service.produce(Camera(scenes, rate))
-                stored, _ = service.measure(after=rate)
-                median, tail = np.percentile(service.latencies[rate : service.stored.value], [50, 99]) * 1e3
-                words = f"{stored:.0f} stored, {service.unanalysed.value} dropped or failed"
+                wait_until(lambda rate=rate: service.stored.value > rate)  # a second to warm up
+                first, before = service.stored.value, service.unanalysed.value
+                stored, _ = service.measure(after=0)
+                median, tail = np.percentile(service.latencies[first : service.stored.value], [50, 99]) * 1e3
+                words = f"{stored:.0f} stored, {service.unanalysed.value - before} dropped or failed"
             print(f"camera at {rate} frames/s: {words}; capture to store: median {median:.1f} ms, p99 {tail:.1f} ms")
 
     def scaling(self) -> None:

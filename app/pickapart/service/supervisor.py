@@ -50,7 +50,7 @@ Pool = tuple[Stage, ...]
 def pool_sizes(config: Config) -> dict[Pool, int]:
     """Of the stages that the feeds use. Idle workers cost no CPU, so a feed's slower stages may use every core.
 
-    Handing a belt's frame from one pool to another would cost a tenth of its analysis, so by default they are one.
+    Handing a belt's frame from one pool to another would cost a fifth of the rate, so by default they are one.
     """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     analyses, chosen = {feed.analysis for feed in config.feeds.values()}, config.pools
