@@ -31,10 +31,10 @@ from rq import Queue, Retry, SimpleWorker
 from pickapart.analysis.analyser import Analyser, Segmented
 from pickapart.broker import keys
 from pickapart.broker.connection import connect
+from pickapart.broker.lockers import LINK
 from pickapart.broker.messages import Delivery, Serializer
 from pickapart.broker.overview import read_overview
 from pickapart.capture.producer import produce
-from pickapart.capture.sender import Pace
 from pickapart.capture.source import FileSource, LiveSource, SourceFile
 from pickapart.config.feed import Feed
 from pickapart.recording.metrics import Metrics
@@ -42,21 +42,32 @@ from pickapart.recording.recorder import Recorder
 from pickapart.records.frame import Frame
 from pickapart.records.picture import Picture
 from pickapart.records.result import Result
-from pickapart.records.status import Stage
 from pickapart.records.wire import pack, unpack
 from pickapart.service.server import embedded_server
-from pickapart.simulation.belt import FRONT_LIT, Mix, catalogue, random_scene, write_models
+from pickapart.simulation.belt import FRONT_LIT, Mix, catalogue, draw_scene, random_scene, write_models
+from pickapart.simulation.belt.heaps import scatter
 from pickapart.simulation.microscope import micrograph
-from pickapart.stages.workbench import Workbench
 from pickapart.stages.worker import Worker
 
 SIZE = 720, 576
 SCENES = 40
+LOOP_FRAMES = 60
 SECONDS = 3.0
-POOLS: tuple[Stage, ...] = "segmentation", "matching", "matching"
-"""What `pickapart run` starts on two cores."""
+CAMERA_RATES = 30, 200, 400, 600, 800, 900
+POOLS = "segmentation matching", "segmentation matching"
+"""The stages of each worker that `pickapart run` starts on two cores."""
+APART = "segmentation", "matching", "matching"
+"""A pool for each stage."""
 MAX_FRAMES = 100_000
 FORK = multiprocessing.get_context("fork")
+
+
+def belt_scenes() -> list[np.ndarray]:
+    """Of a belt whose three parts come round again and again."""
+    laid = scatter(catalogue(), np.random.default_rng(0), 3, SIZE, Mix())
+    laid += [part._replace(x=part.x - SIZE[0]) for part in laid]
+    travels = np.linspace(0, SIZE[0], LOOP_FRAMES, endpoint=False)
+    return [draw_scene(laid, SIZE, travel_px=travel).pixels for travel in travels]
 
 
 def pictures(scenes: list[np.ndarray]) -> Iterator[Picture]:
@@ -75,13 +86,17 @@ class Recording(FileSource):
 
 
 class Camera(LiveSource):
+    """It exposes on time, so a frame that the producer takes late is that much older."""
+
     def __init__(self, scenes: list[np.ndarray], rate: float) -> None:
-        self._pictures, self._pace = pictures(scenes), Pace(rate)
+        self._scenes, self._rate = scenes, rate
 
     def frames(self, stop: Event) -> Iterator[Picture]:
-        while True:
-            self._pace.wait(stop)
-            yield next(self._pictures)
+        start = time.time()
+        for number, (frame, pixels) in enumerate(pictures(self._scenes)):
+            exposed = start + number / self._rate
+            time.sleep(max(exposed - time.time(), 0))
+            yield Picture(replace(frame, captured_at=datetime.fromtimestamp(exposed, UTC)), pixels)
 
 
 class Remembered:
@@ -142,25 +157,29 @@ class PlainRq:
 class Service(contextlib.ExitStack):
     """A server and a recorder. `latencies` gets each analysed frame's time from capture to stored result."""
 
-    def __init__(self, feed: Feed, analyser: Analyser) -> None:
+    def __init__(self, feed: Feed, analyser: Analyser, is_shared: bool = True) -> None:
+        """Without shared memory, pixels go through Redis as they do with a server of the user's own."""
         super().__init__()
         self._feed, self._analyser = feed, analyser
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
-        command, self._url = self.enter_context(embedded_server(self._folder))
+        command, self._url, *_ = self.enter_context(embedded_server(self._folder, self._folder))
         server = self.enter_context(subprocess.Popen(command))
         self.callback(server.kill)
         self.processes = [("Redis", server.pid)]
         self.latencies, self.stored = FORK.RawArray("d", MAX_FRAMES), FORK.RawValue("i")
+        self.unanalysed = FORK.RawValue("i")
         self.server = connect(self._url)
+        if not is_shared:
+            Path(self.server.socket).with_name(LINK).unlink()
         wait_until(lambda: not read_overview(self.server, []).problem)
         self._fork("recorder", self._record)
 
-    def work(self, *stages: Stage) -> None:
-        for stage in stages:
-            server = connect(self._url)
-            self._fork(stage, Worker(server, stage, Workbench(server, stage, lambda _: self._analyser)).work)
+    def work(self, *workers: str) -> None:
+        for stages in workers:
+            worker = Worker(connect(self._url), *stages.split(), make=lambda _: self._analyser)
+            self._fork("workers" if " " in stages else stages, worker.work)
 
-    def work_as_stock(self, *stages: Stage) -> None:
+    def work_as_stock(self, *stages: str) -> None:
         for stage in stages:
             worker = SimpleWorker([stage], connection=redis.Redis.from_url(self._url), serializer=Serializer)
             self._fork(stage, lambda _, worker=worker: worker.work(logging_level="WARNING"))
@@ -168,7 +187,7 @@ class Service(contextlib.ExitStack):
     def run_as_plain_rq(self, scenes: list[np.ndarray]) -> None:
         """Stock workers, and jobs that are passed on by `Queue.enqueue`. It has no journal and no window in Redis."""
         PlainRq.analyser, PlainRq.client = self._analyser, redis.Redis.from_url(self._url)
-        for stage in POOLS:
+        for stage in APART:
             worker = SimpleWorker([stage], connection=PlainRq.client)
             self._fork(stage, lambda _, worker=worker: worker.work(logging_level="WARNING"))
 
@@ -184,9 +203,9 @@ class Service(contextlib.ExitStack):
         server = connect(self._url)
         self._fork("producer", lambda stop: produce(server, "belt", self._feed, source, self._folder, stop, False))
 
-    def measure(self) -> tuple[float, dict[str, float]]:
-        """Frames a second, and each piece's CPU milliseconds a frame, once all is warm."""
-        wait_until(lambda: self.stored.value > 5 * SCENES)
+    def measure(self, after: int = 5 * SCENES) -> tuple[float, dict[str, float]]:
+        """Frames a second, and each piece's CPU milliseconds a frame, once so many frames have warmed all."""
+        wait_until(lambda: self.stored.value > after)
         start, first, before = time.perf_counter(), self.stored.value, self._cpu_ms()
         time.sleep(SECONDS)
         seconds, frames = time.perf_counter() - start, self.stored.value - first
@@ -212,6 +231,8 @@ class Service(contextlib.ExitStack):
             if result.status == "ok":
                 self.latencies[self.stored.value] = time.time() - result.captured_at.timestamp()
                 self.stored.value += 1
+            else:
+                self.unanalysed.value += 1
 
         server = connect(self._url)
         metrics = Metrics(lambda: read_overview(server, []))
@@ -252,9 +273,11 @@ class Benchmarks:
         self.analyser = Analyser(self.feed.recipe())
         self.analyser.warm()
 
-    def _at_full_load(self, analyser: Analyser, stock: bool = False) -> tuple[float, dict[str, float]]:
-        with Service(self.feed, analyser) as service:
-            (service.work_as_stock if stock else service.work)(*POOLS)
+    def _at_full_load(
+        self, analyser: Analyser, stock: bool = False, pools: tuple[str, ...] = POOLS, is_shared: bool = True
+    ) -> tuple[float, dict[str, float]]:
+        with Service(self.feed, analyser, is_shared) as service:
+            service.work_as_stock(*APART) if stock else service.work(*pools)
             service.produce(Recording(self.scenes))
             return service.measure()
 
@@ -272,16 +295,28 @@ class Benchmarks:
     def cost(self) -> None:
         idle = Analyser(self.feed.recipe())
         idle.steps = Remembered(self.analyser, self.scenes)
-        print(f"with stages that do no work: {describe(*self._at_full_load(idle))}")
+        for name, pools, is_shared in (
+            ("as `pickapart run` starts it", POOLS, True),
+            ("a pool for each stage", APART, True),
+            ("pixels through Redis", POOLS, False),
+            ("both", APART, False),
+        ):
+            for work, analyser in ("the analysis", self.analyser), ("stages that do no work", idle):
+                print(f"{name}, with {work}: {describe(*self._at_full_load(analyser, False, pools, is_shared))}")
 
     def latency(self) -> None:
-        rate = self._at_full_load(self.analyser)[0] / 4
-        with Service(self.feed, self.analyser) as service:
-            service.work(*POOLS)
-            service.produce(Camera(self.scenes, rate))
-            wait_until(lambda: service.stored.value >= 1000 + SCENES)
-            median, tail = np.percentile(service.latencies[SCENES : 1000 + SCENES], [50, 99]) * 1e3
-        print(f"capture to stored result at {rate:.0f} frames/s: median {median:.1f} ms, p99 {tail:.1f} ms")
+        """Of a tracked belt, with the rate that was stored meanwhile."""
+        scenes = belt_scenes()
+        for rate in CAMERA_RATES:
+            with Service(replace(self.feed, track=True), self.analyser) as service:
+                service.work(*POOLS)
+                service.produce(Camera(scenes, rate))
+                wait_until(lambda rate=rate: service.stored.value > rate)  # a second to warm up
+                first, before = service.stored.value, service.unanalysed.value
+                stored, _ = service.measure(after=0)
+                median, tail = np.percentile(service.latencies[first : service.stored.value], [50, 99]) * 1e3
+                words = f"{stored:.0f} stored, {service.unanalysed.value - before} dropped or failed"
+            print(f"camera at {rate} frames/s: {words}; capture to store: median {median:.1f} ms, p99 {tail:.1f} ms")
 
     def scaling(self) -> None:
         heaps = [random_scene(catalogue(), seed, 12, SIZE, FRONT_LIT, Mix(scrap=6)).pixels for seed in range(10)]
@@ -295,7 +330,7 @@ class Benchmarks:
             print(f"{what}: one worker {one:.0f} frames/s, two {two:.0f}; ratio {two / one:.2f}")
 
     def recovery(self) -> None:
-        """Of two busy matching workers, one is killed."""
+        """Of two busy workers, one is killed."""
         with Service(self.feed, self.analyser) as service:
             service.work(*POOLS)
             victim = service.processes[-1][1]

@@ -26,7 +26,8 @@ FAULTS = int(os.environ.get("FAULTS", 12))
 SEED = int(os.environ.get("FAULT_SEED", 1))
 REAL = os.environ.get("FAULT_WORKERS") == "real"
 
-ROLES = "segmentation", "fibers", "producer", "camera", "recorder"
+ROLES = "worker", "helper", "producer", "camera", "recorder"
+BOTH = "segmentation fibers"
 KINDS = "kill", "freeze", "terminate", "cut", "reset"
 MISHAPS = "empty", "evict", "unfit", "clock", "rival", "change"
 """Faults of the set-up, not of one piece."""
@@ -35,26 +36,34 @@ OUTAGES_S = 1, 4, 7
 
 
 class Piece:
-    """One process, with its own link to Redis, that is started again when it has ended."""
+    """One process, with its own link to Redis, that is started again when it has ended.
 
-    def __init__(self, rig, role):
+    A producer's pixels go through shared memory and through Redis, by turns from one start to the next. The helper
+    changes its stages in the same way, so that frames both go straight on and are handed over.
+    """
+
+    def __init__(self, rig, role, shared):
         self._rig, self._role = rig, role
-        self.link = rig.enter_context(Link(rig.redis.port))
+        near, far = (rig.enter_context(Link(rig.redis.port, path=path)) for path in (shared / role, None))
+        self._links = itertools.cycle({"producer": [near, far], "camera": [far, near]}.get(role, [near]))
+        self._stages = itertools.cycle(["fibers", BOTH, "segmentation", BOTH] if role == "helper" else [BOTH])
         self.processes, self._mending, self.env = [], None, {}
         self.revive()
 
     def revive(self):
         if self.processes and self.processes[-1].poll() is None:
             return
+        self.link = next(self._links)
         rig, role, env = self._rig, self._role, {"PICKAPART_REDIS_URL": self.link.url} | self.env
         if role == "camera":
             process = rig.start_stand_in("camera", rig.path, "camera", env=env)
         elif role in ("producer", "recorder"):
             process = rig.start("produce" if role == "producer" else "record", rig.path, env=env)
         elif REAL:
-            process = rig.start("worker", role, env=env)
+            process = rig.start("worker", *next(self._stages).split(), env=env)
         else:
-            process = rig.start_stand_in("worker", role, self.link.url, rig.folder)
+            stages, in_turns = next(self._stages), {"LIVE_S": "0"}  # or the camera would keep them from it
+            process = rig.start_stand_in("worker", stages, self.link.url, rig.folder, env=in_turns)
         self.processes.append(process)
 
     def suffer(self, kind, seconds):
@@ -130,8 +139,9 @@ class Mishaps:
 def test_through_every_fault_each_frame_has_exactly_one_result(rig, monkeypatch):
     monkeypatch.setattr(rivals, "PATIENCE_S", 0.5)
     chance = random.Random(SEED)
+    shared = rig.share_memory()
     rig.configure(files="window = 32\nrate = 300", camera="rate = 20")
-    pieces = {role: Piece(rig, role) for role in ROLES}
+    pieces = {role: Piece(rig, role, shared) for role in ROLES}
 
     def stored(count):
         for piece in pieces.values():

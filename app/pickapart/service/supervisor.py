@@ -6,7 +6,6 @@ import math
 import os
 import select
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -25,10 +24,11 @@ from pickapart.config.file import PUSH, URL_VARIABLE
 from pickapart.config.jobs import job_recipes
 from pickapart.config.service import Config
 from pickapart.records.errors import UsageError
-from pickapart.records.status import STAGES, Overview, Stage
+from pickapart.records.status import Overview, Stage
 from pickapart.service.children import PICKAPART, Child, running
+from pickapart.service.private import PrivateFolder
 from pickapart.service.process import ALL_STORED, QUICK_TICK_S, SOME_FAILED, SUPERVISED_VARIABLE, TICK_S
-from pickapart.service.server import embedded_server
+from pickapart.service.server import Embedded, embedded_server
 from pickapart.service.setups import Setup, WatchedSetups, hand_over
 from pickapart.service.vetting import check_outputs, check_sources, check_teaching
 from pickapart.service.web import SOCKET_VARIABLE, address_of, page_socket
@@ -38,24 +38,36 @@ READY_WAIT_S = 60.0
 """Producers start when the pools and the recorder are ready, or after this long."""
 TRIAL_S = 60.0
 """A child that rejects its setup within this time ends a service that is starting, or undoes a change."""
+OVERLAP_S = 10.0
+"""Workers that a change of pools replaces stay for this long, while the new ones load their kernels."""
 MAX_DEFAULT_POOL = 8
-"""A worker takes about 200 MB, and eight keep up with one producer."""
+"""For each of a pool's stages. A worker takes about 200 MB, and so many keep up with one producer."""
+
+Pool = tuple[Stage, ...]
+"""The stages that each of its workers does."""
 
 
-def pool_sizes(config: Config) -> dict[Stage, int]:
-    """Of the stages that the feeds use. Idle workers cost no CPU, so a feed's slower stages may use every core."""
+def pool_sizes(config: Config) -> dict[Pool, int]:
+    """Of the stages that the feeds use. Idle workers cost no CPU, so a feed's slower stages may use every core.
+
+    Handing a belt's frame from one pool to another would cost a fifth of the rate, so by default they are one.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    analyses = {feed.analysis for feed in config.feeds.values()}
-    usual: dict[Stage, int] = {
-        "segmentation": cores if "fibers" in analyses else math.ceil(cores / 2),
-        "matching": cores * ("parts" in analyses),
-        "fibers": cores * ("fibers" in analyses),
-    }
-    chosen = {stage: getattr(config.pools, stage) for stage in usual}
+    analyses, chosen = {feed.analysis for feed in config.feeds.values()}, config.pools
+    pools: dict[Pool, tuple[int | None, int]]
+    if "parts" in analyses and chosen.segmentation is None and chosen.matching is None:
+        pools = {("segmentation", "matching"): (None, cores)}
+    else:
+        pools = {
+            ("segmentation",): (chosen.segmentation, cores if "fibers" in analyses else math.ceil(cores / 2)),
+            ("matching",): (chosen.matching, cores * ("parts" in analyses)),
+        }
+    pools["fibers",] = chosen.fibers, cores * ("fibers" in analyses)
     sizes = {
-        stage: min(size, MAX_DEFAULT_POOL) if chosen[stage] is None else chosen[stage] for stage, size in usual.items()
+        pool: min(usual, MAX_DEFAULT_POOL * len(pool)) if size is None else size
+        for pool, (size, usual) in pools.items()
     }
-    return {stage: size for stage, size in sizes.items() if size}
+    return {pool: size for pool, size in sizes.items() if size}
 
 
 class Supervisor:
@@ -71,10 +83,13 @@ class Supervisor:
         self._looking: Future[Setup] | None = None
         self._is_started = self._is_handed = self._has_changed = False
         self._trial_until = math.inf
-        self.pools: dict[Stage, int] = {}
+        self.pools: dict[Pool, int] = {}
+        self._embedded: Embedded | None = None
+        self._had_socket = False
         self._servers: list[Child] = []
-        self._workers: dict[Stage, list[Child]] = {stage: [] for stage in STAGES}
+        self._workers: dict[Pool, list[Child]] = {}
         self._dismissed: list[Child] = []
+        self._dismiss_at = 0.0
         self._recorders: list[Child] = []
         self._producers: dict[str, Child] = {}
         self._unfinished_line = b""
@@ -92,7 +107,8 @@ class Supervisor:
             self._heard, self._output = os.pipe()
             stack.callback(os.close, self._heard)
             stack.callback(os.close, self._output)
-            self._handed = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="pickapart-")), "setup")
+            self._private = stack.enter_context(PrivateFolder())
+            self._handed = self._private.path / "setup"
             self._checker = stack.enter_context(ThreadPoolExecutor(1))
             self._environment = {
                 SUPERVISED_VARIABLE: str(self._handed),
@@ -101,8 +117,8 @@ class Supervisor:
             }
             url = self._config.redis
             if url is None:
-                command, url = stack.enter_context(embedded_server(self._config.data))
-                self._servers = [Child("Redis", command, {}, self._output)]
+                self._embedded = embedded = stack.enter_context(embedded_server(self._config.data, self._private.path))
+                url, self._servers = embedded.url, [Child("Redis", embedded.command, {}, self._output)]
                 os.environ.pop(PASSWORD_VARIABLE, None)  # it is for some other server
             self._environment[URL_VARIABLE] = url  # not an argument, which every user could read
             self._setups.server = self.server = connect(url)
@@ -148,6 +164,7 @@ class Supervisor:
         """Start what is not running, then pass on the children's words for a moment."""
         if self._is_started and not self._once:
             self._follow_changes()
+        self._mend_files()
         for child in (*self._servers, *self._all_workers(), *self._recorders, *self._producers.values()):
             status = child.tend()
             if status is None:
@@ -176,11 +193,25 @@ class Supervisor:
                 self._is_handed = False
                 self._size_pools()
             self._looking = self._checker.submit(self._setups.look)
-        if not (self._is_handed and self._handed.exists()):
-            with contextlib.suppress(OSError):  # the children go on as they are until there is room
-                self._hand_over()
         self._add_producers()
         self._dismissed = [child for child in self._dismissed if running([child])]
+        if time.monotonic() >= self._dismiss_at:
+            for process in running(self._dismissed):
+                process.terminate()
+
+    def _mend_files(self) -> None:
+        """Those in the private folder, which anything that cleans /tmp may take."""
+        self._private.mend()
+        if self._is_started and not (self._is_handed and self._handed.exists()):
+            with contextlib.suppress(OSError):  # the children go on as they are until there is room
+                self._hand_over()
+        if self._embedded:
+            self._embedded.link_memory()
+            had_socket, self._had_socket = self._had_socket, self._embedded.socket.exists()
+            if had_socket and not self._had_socket:
+                for process in running(self._servers):
+                    self._say(f"{self._embedded.socket} was removed.")
+                    process.kill()
 
     def _hand_over(self) -> None:
         config = replace(self._config, redis=self._environment[URL_VARIABLE])
@@ -189,12 +220,13 @@ class Supervisor:
 
     def _size_pools(self) -> None:
         self.pools = pool_sizes(self._config)
-        for stage, pool in self._workers.items():
-            size = self.pools.get(stage, 0)
-            for process in running(pool[size:]):
-                process.terminate()
-            self._dismissed += pool[size:]
-            pool[size:] = [self._child(f"a {stage} worker", "worker", stage) for _ in range(size - len(pool))]
+        for pool in self._workers | self.pools:
+            workers, size = self._workers.setdefault(pool, []), self.pools.get(pool, 0)
+            self._dismissed += workers[size:]
+            if size > len(workers):
+                self._dismiss_at = time.monotonic() + OVERLAP_S
+            name = f"a {' and '.join(pool)} worker"
+            workers[size:] = [self._child(name, "worker", *pool) for _ in range(size - len(workers))]
 
     def _add_producers(self) -> None:
         """One whose feed is removed ends by itself."""
@@ -221,7 +253,7 @@ class Supervisor:
 
     def _is_ready(self) -> bool:
         overview = self.overview()
-        pools = all(overview.workers.get(stage) for stage in self.pools)
+        pools = all(overview.workers.get(stage) for pool in self.pools for stage in pool)
         return pools and all(feed.recorder for feed in overview.feeds.values()) and not overview.problem
 
     def _await_server(self) -> None:

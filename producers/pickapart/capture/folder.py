@@ -45,6 +45,8 @@ class _Watched:
     """When we ourselves will have seen it stay the same for `settle_s`."""
     due: float
     """When to offer it; infinite once it has been."""
+    held_for: str = ""
+    """Why it was put off after it had settled."""
 
 
 class FolderSource(FileSource):
@@ -71,15 +73,17 @@ class FolderSource(FileSource):
             log.info("%s: only pictures are read", source_of(f"{self._root}: {passed_over_words(self.passed_over)}"))
         while True:
             now = time.monotonic()
-            for name in sorted((name for name, file in self._waiting.items() if file.due <= now), key=name_order):
+            ready = sorted((name for name, file in self._waiting.items() if file.due <= now), key=name_order)
+            for name in ready:
                 if stop.is_set():
                     return
                 file, path = self._waiting[name], self._root / name
                 file.due = math.inf
-                key = file_key(name, file.listed.stamp)
-                yield SourceFile(key, source_of(path), functools.partial(self._read, path, file, once))
+                key, read = file_key(name, file.listed.stamp), functools.partial(self._read, path, file, once)
+                yield SourceFile(key, source_of(path), read, has_next=name != ready[-1])
                 if file.due == math.inf:
                     del self._waiting[name]
+            self.held = _held_words([file for file in self._waiting.values() if file.held_for])
             if once and not self._waiting:
                 if self.problem:
                     raise UsageError(self.problem)
@@ -113,7 +117,7 @@ class FolderSource(FileSource):
         patience = self._settings.unfinished_s
         try:
             if _ends_in_zeros(path, file.listed.stamp.size):
-                _hold(file, patience, "it may not be filled yet")
+                _hold(file, patience, f"it ends in zeros, so it waits for unfinished_s, {patience:g} s")
             pictures = self._whole(path, file, once)
         except OSError:
             file.due = file.due if file.due < math.inf else time.monotonic() + self._settings.settle_s
@@ -159,8 +163,17 @@ def _hold(file: _Watched, wait_s: float, reason: str, retry_s: float = math.inf)
     """Put a file off, unless it has already been unchanged for `wait_s`."""
     now, until = time.monotonic(), max(file.unchanged_since + wait_s, file.settled_at)
     if now < until:
-        file.due = min(until, now + retry_s)
+        file.due, file.held_for = min(until, now + retry_s), reason
         raise BlockingIOError(reason)
+
+
+def _held_words(files: list[_Watched]) -> str | None:
+    if not files:
+        return None
+    first = min(files, key=lambda file: file.unchanged_since)
+    more = f" and {len(files) - 1:,} more" * (len(files) > 1)
+    cause = first.held_for.removeprefix(f"{Path(first.name).name}: ")
+    return f"{first.name}{more} may be unfinished ({cause})"
 
 
 def _check_unchanged(path: Path, file: _Watched) -> None:

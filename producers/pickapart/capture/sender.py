@@ -97,6 +97,7 @@ class Sender(ABC):
                 self._leaving.set()
                 self._keeper.join()
                 self._beater.join()
+                self._outbox.close()
                 self._outbox.lease.release()
                 if not self.displaced:
                     self._claim.release()
@@ -122,6 +123,7 @@ class Sender(ABC):
         )
 
     def _renew(self) -> bool:
+        held = self._source.held
         problem = self._disk.problem or self._holdup.problem or self._trouble.problem or self._source.problem
         status = ProducerStatus(
             live=self.live,
@@ -129,6 +131,7 @@ class Sender(ABC):
             reconnects=self._source.reconnects,
             resubmitted=self._resubmitted,
             passed_over={as_text(suffix): count for suffix, count in self._source.passed_over.items()},
+            held=held and as_text(held),
         )
         if self._claim.is_contested() or not self._outbox.lease.renew(status):
             return False
@@ -196,6 +199,7 @@ class Sender(ABC):
                 if beat := time.monotonic() >= due:
                     due = time.monotonic() + BEAT_S
                     self._refresh()
+                    self._outbox.tidy()
                 self._tend(beat)
             if self._trouble.problem:
                 self._leaving.wait(BEAT_S)

@@ -19,11 +19,15 @@ class SourceFile(NamedTuple):
     read: Callable[[], Iterable[Picture]]
     """Gives its frames, always in the same order, and is called only if some are not yet stored.
 
+    A frame's pixels are kept until it is stored, so each needs an array of its own.
+
     FrameError makes a `failed` result of the next frame, and ends the file. OSError means "not now": nothing is
     stored for the rest of the file, which is read again when it is next offered.
     """
     grows: bool = False
     """Whether a later state of it may have more frames after the same ones, which are then not sent again."""
+    has_next: bool = False
+    """Whether another file is ready, so that this one's frames may wait a moment to be sent with its."""
 
 
 class Lost(NamedTuple):
@@ -41,6 +45,8 @@ class Source:
     reconnects: int = 0
     passed_over: Mapping[str, int] = {}
     """Files that are no frames, by extension."""
+    held: str | None = None
+    """Words on the files that are put off because they may be unfinished."""
     colour: bool = False
     """Whether frames that have colour keep it, as RGB. The producer sets it whenever the models change."""
 
