@@ -174,7 +174,7 @@ def _gather(poll: Poll, pose: Pose) -> int:
             along = (vote.x - pose.x) * pose.cos + (vote.y - pose.y) * pose.sin
             poll.near[count] = index
             count += np.uint64((abs(along) < _abreast(pose)) & (abs(vote.cos * pose.cos + vote.sin * pose.sin) > 0.7))
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @tiny
