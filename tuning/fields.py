@@ -44,7 +44,6 @@ CLUTTER = {
     "fiducials": 25,
 }
 """The most of each in a megapixel."""
-BURIED_SHARE = 0.3  # of the hard fields
 HABITS = {
     "kinked": 0.4,
     "wavy": 0.8,
@@ -63,8 +62,9 @@ HABITS = {
 
 def random_layout(rng: np.random.Generator, hard_share: float = 0, **changes: Any) -> tuple[Specimen, list[Course]]:
     """`hard_share` is the chance of a field of what is hardest to see."""
+    shares = {_small: 0.45, limp: 0.38, _buried: 0.17}
     while True:
-        hard = _buried if rng.random() < BURIED_SHARE else _small
+        hard = list(shares)[rng.choice(len(shares), p=list(shares.values()))]
         specimen = replace((hard if rng.random() < hard_share else _random_specimen)(rng), **changes)
         with contextlib.suppress(NoRoomError):
             return specimen, lay_courses(rng, specimen)
@@ -143,6 +143,29 @@ def _buried(rng: np.random.Generator) -> Specimen:
         backdrop_contrast=(35, 130),
         noise=(log_uniform(rng, 0.6, 5),) * 2,
         blur_px=(0.3, 0.9),
+    )
+
+
+def limp(rng: np.random.Generator) -> Specimen:
+    """Soft, bent fibers on a dirty ground, as a light microscope shows a filter."""
+    diameter, bend = log_uniform(rng, 2, 10), log_uniform(rng, 12, 150)
+    return replace(
+        SPECIMENS["anything"],
+        size=(FIELD_PX, FIELD_PX),
+        count=int(rng.integers(3, 12)),
+        diameter_px=(max(diameter / 1.5, 1.4), 1.5 * diameter),
+        length_px=(18, 300),
+        least_aspect=4,
+        curved=1,
+        bend_px=(bend, 3 * bend),
+        least_bend=2.5,
+        **{name: HABITS[name] for name in ("kinked", "wavy", "looped", "ribbons", "rough", "spindles")},
+        meeting=0,
+        plainness=(1, 7),
+        backdrops=tuple(name for name, chance in BACKDROP_CHANCES.items() if rng.random() < chance + 0.15),
+        backdrop_contrast=(15, 130),
+        noise=(log_uniform(rng, 0.6, 6),) * 2,
+        blur_px=(0.6, 1.5),
     )
 
 

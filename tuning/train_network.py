@@ -20,7 +20,7 @@ from pickapart.learning.training import Batch, batch_of, falling_rates, train
 BATCH = 8
 POOL, DRAW_EVERY = 2500, 3  # drawing a field takes as long as a step, so one is drawn in so many, and the latest reused
 FIRST_FIELDS = 600  # until the pool holds these, it fills faster
-HARD_SHARE = 0.3
+HARD_SHARE = 0.42
 KERNEL_SIZE = 0.12  # the root mean square at which a kernel's decay and its updates balance
 AVERAGED_STEPS = 200  # the weights that are kept are a running mean over about so many
 REPORT_STEPS = 250

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from fields import BACKDROP_CHANCES, CLUTTER, HABITS, mistreat, random_layout
+from fields import BACKDROP_CHANCES, CLUTTER, limp, mistreat, random_layout
 
 from pickapart.geometry.curves import resample
 from pickapart.geometry.sleeves import Course
@@ -59,29 +59,9 @@ def _varied(rng: np.random.Generator) -> Labelled:
 
 
 def _lone(rng: np.random.Generator) -> Labelled:
-    """A few soft, limp fibers in a wide and dirty field, as a light microscope shows a filter.
-
-    Without these a judge doubts any line that is bent, blurred or has no company.
-    """
-    side, diameter, bend = int(rng.choice(SIDES_PX[1:])), log_uniform(rng, 2, 10), log_uniform(rng, 12, 150)
-    specimen = replace(
-        SPECIMENS["anything"],
-        size=(side, side),
-        count=int(rng.integers(1, 4)),
-        diameter_px=(max(diameter / 1.5, 1.4), 1.5 * diameter),
-        length_px=(18, 300),
-        least_aspect=4,
-        curved=1,
-        bend_px=(bend, 3 * bend),
-        least_bend=2.5,
-        **{name: HABITS[name] for name in ("kinked", "wavy", "looped", "ribbons", "rough", "spindles")},
-        meeting=0,
-        plainness=(1, 7),
-        backdrops=tuple(name for name, chance in BACKDROP_CHANCES.items() if rng.random() < chance + 0.15),
-        backdrop_contrast=(15, 130),
-        noise=(log_uniform(rng, 0.6, 6),) * 2,
-        blur_px=(0.6, 1.5),
-    )
+    """A few limp fibers in a wide field. Without these a judge doubts any line that is bent, blurred or alone."""
+    side = int(rng.choice(SIDES_PX[1:]))
+    specimen = replace(limp(rng), size=(side, side), count=int(rng.integers(1, 4)))
     return _seen(rng, photograph(rng, specimen, lay_courses(rng, specimen)), 1)
 
 

@@ -14,7 +14,8 @@ from pickapart.fibers.judges import Judge, Weights, shipped
 from pickapart.fibers.links import LinkSigns
 from pickapart.fibers.signs import SIGNS
 from pickapart.matching.weights import FILE
-from pickapart.segmentation.fibers.network import BEARINGS, END
+from pickapart.segmentation.fibers.fields import trace_field
+from pickapart.segmentation.fibers.network import BEARINGS, END, WEIGHTS
 from pickapart.segmentation.fibers.runtime import open_network
 from pickapart.simulation.microscope import micrograph
 from support.programs import missing
@@ -36,6 +37,15 @@ def test_one_seed_trains_one_network_which_the_product_can_run(tmp_path):
     output = open_network((tmp_path / "a.onnx").read_bytes())(cells)
     assert output.shape == (1, 16, 24, END + 1)
     assert (output[..., :BEARINGS] < 0).all()  # an untrained network starts by expecting no fiber
+
+
+def test_training_can_go_on_from_an_export(tmp_path):
+    run("train_network.py", tmp_path / "on.onnx", "--start", WEIGHTS, "--steps", 1, "--sample-batches", 2)
+    pixels = micrograph(3, count=4).pixels
+    before, after = (
+        trace_field(pixels, network=open_network(each.read_bytes())) for each in (WEIGHTS, tmp_path / "on.onnx")
+    )
+    assert len(after.levels[0].stations) == pytest.approx(len(before.levels[0].stations), rel=0.1)
 
 
 def test_the_judges_are_fitted_on_simulated_fields_and_a_folder(tmp_path):
