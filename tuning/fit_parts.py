@@ -45,7 +45,7 @@ SET_WEIGHT = 250.0
 """The parts in one set of real photographs count for so many simulated ones, however many they are."""
 MOST_FOREIGN_PIXELS = 3_000_000
 FOR = "agreement", "correlation", "likeness"
-AGAINST = "absent", "roughness", "reversed", "marked and reversed", "rough in silhouette"
+AGAINST = "absent", "slide", "faint", "imitated", "roughness", "reversed", "marked and reversed", "rough in silhouette"
 """Signs of a sighting whose weights must lean as reason says, so that they hold for pictures unlike any studio."""
 BINS = (0.0, 0.2, 0.5, 0.7, 0.85, 0.95, 0.99, 1.01)
 

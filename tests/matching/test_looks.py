@@ -102,3 +102,25 @@ def test_reversed_contrast_can_be_forbidden():
 def test_the_shipped_weights_were_fitted_on_the_signs_that_the_code_gives():
     fitted = {kind: tuple(weights) for kind, weights in msgspec.json.decode(FILE.read_bytes()).items()}
     assert fitted == {"evidence": TERMS, "outline": confidence.SIGNS, "look": judge.SIGNS}
+
+
+def brushed(seed):
+    """Streaks along the rows, as on brushed metal or a worn belt."""
+    streaks = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(480, 640)), (0, 0), 25, sigmaY=3)
+    return streaks / streaks.std()
+
+
+BOLD = pytest.param(
+    14, marks=pytest.mark.xfail(reason="a streak with 40% of its contrast can pass for one", strict=True)
+)
+
+
+@pytest.mark.parametrize("strength", [7, BOLD])
+def test_streaks_in_the_ground_are_no_pins(strength):
+    pin = np.full((50, 150), GROUND, np.uint8)
+    pin[20:30, 20:130] = 245
+    pin = cv2.GaussianBlur(pin, (0, 0), 1)
+    pins = PartFinder({"pin": pin})
+    for seed in range(4):
+        parts = found(pins, (lay([pin] * 2, POSES[:2]) + strength * brushed(seed)).clip(0, 255).astype(np.uint8))
+        assert np.array([(part.x, part.y) for part in parts]) == pytest.approx(np.array(POSES)[:2, :2], abs=2)

@@ -19,6 +19,13 @@ SIGHTING = np.dtype(
         # The mean cosine between its normals and the frame's gradients, and the correlation of their greys.
         ("agreement", "f8"),
         ("correlation", "f8"),
+        # How much less the edges agree that keep it from sliding lengthwise. Streaks meet only the others.
+        ("slide", "f8"),
+        # The frame's contrast there as a share of the model's; and how far that falls short, given the exposure.
+        ("gain", "f8"),
+        ("faint", "f8"),
+        # The log of how many sliding sightings in the frame are about as alike as it is.
+        ("imitated", "f8"),
         # Shares of its edges: those within the frame, those that are met, and those where the frame is flat.
         ("in_view", "f8"),
         ("coverage", "f8"),
@@ -59,7 +66,7 @@ def fit(views: Views, sightings: np.ndarray, image: np.ndarray, level: int, floo
     """Align and measure hits, on their level of scoring."""
     for sighting in sightings:
         _align(views, sighting, image, level, floor, np.int64(2), np.int64(3))
-        _agree(views, sighting, image, level, floor, 0.0, np.int64(2))
+        _agree(views, sighting, image, level, floor, np.int64(2))
         if sighting.agreement >= LEAST_PROMISE:
             for _ in range(1 + MORE_ROUNDS):
                 if _align(views, sighting, image, level, floor, np.int64(2), np.int64(2)) < SETTLED_PX:
@@ -151,13 +158,12 @@ def _gap_to_edge(
 def _measure(views: Views, sighting: Record, image: np.ndarray, level: int, floor: float) -> None:
     view = views.table[sighting.of]
     zoom, shift = times(sighting.zoom, 1 / (1 << level)), times(sighting.shift, 1 / (1 << level))
-    gain = _correlate(views.patches[view.first_patch : view.end_patch], sighting, image, zoom, shift)
-    _agree(views, sighting, image, level, floor, gain, np.int64(1))
+    _correlate(views.patches[view.first_patch : view.end_patch], sighting, image, zoom, shift)
+    _agree(views, sighting, image, level, floor, np.int64(1))
 
 
 @tiny
-def _correlate(patches: np.ndarray, sighting: Record, image: np.ndarray, zoom: complex, shift: complex) -> float:
-    """Returns the frame's contrast as a share of the model's."""
+def _correlate(patches: np.ndarray, sighting: Record, image: np.ndarray, zoom: complex, shift: complex) -> None:
     count = own = seen = own_squares = seen_squares = products = 1e-9
     for patch in patches:
         at = shift + zoom * patch.at
@@ -169,18 +175,16 @@ def _correlate(patches: np.ndarray, sighting: Record, image: np.ndarray, zoom: c
     correlation = (products - own * seen / count) / math.sqrt(own_spread * seen_spread)
     sighting.sign = sighting.sign or math.copysign(1.0, correlation)
     sighting.correlation = sighting.sign * correlation
-    return math.sqrt(seen_spread / own_spread)
+    sighting.gain = math.sqrt(seen_spread / own_spread)
 
 
 @inner
-def _agree(
-    views: Views, sighting: Record, image: np.ndarray, level: int, floor: float, gain: float, stride: np.int64
-) -> None:
+def _agree(views: Views, sighting: Record, image: np.ndarray, level: int, floor: float, stride: np.int64) -> None:
     view = views.table[sighting.of]
     zoom, shift = times(sighting.zoom, 1 / (1 << level)), times(sighting.shift, 1 / (1 << level))
     turn, count = times(unit(zoom), sighting.sign), max(view.end[level] - view.first[level], 1)
     seen = met = flat = 0
-    total = 0.0
+    total, lean, met_lean = 0.0, 0j, 0j
     for place in range(0, view.end[level] - view.first[level], stride):
         edge = views.edges[view.first[level] + place]
         at, normal = shift + zoom * edge.at, turn * edge.normal
@@ -193,6 +197,11 @@ def _agree(
         cosine = rise / max(slope, floor)
         sighting.is_met[place] = cosine > MET_COSINE
         seen, total, met = seen + 1, total + cosine, met + (cosine > MET_COSINE)
-        flat += slope < FLAT_SHARE * gain * edge.contrast
+        flat += slope < FLAT_SHARE * sighting.gain * edge.contrast
+        axis = edge.normal * edge.normal  # its angle doubled, so that opposite sides add up
+        lean, met_lean = lean + axis, met_lean + times(axis, cosine)
     sighting.in_view, sighting.coverage = seen * stride / count, met * stride / count
     sighting.agreement, sighting.absent = total / max(seen, 1), flat / max(seen, 1)
+    # Each edge counts by the squared sine between its normal and the commonest.
+    lengthwise = (total - dot(met_lean, unit(lean))) / (seen - size(lean) + 1)
+    sighting.slide = min(max(sighting.agreement - lengthwise, 0.0), 1.0)

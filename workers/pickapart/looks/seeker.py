@@ -1,16 +1,21 @@
 """The search by look over one frame: sweep a coarse level, then fit and measure one level finer."""
 
+from functools import cached_property
+
+import cv2
 import numpy as np
 
 from pickapart.looks.directions import Directions, find_directions, least_step
 from pickapart.looks.fitting import LEAST_PROMISE, SIGHTING, fit, joined, measure, polish
-from pickapart.looks.judge import SIGNS, judge
+from pickapart.looks.judge import SIGNS, Ground, judge
 from pickapart.looks.overlaps import best_of, lie_on
 from pickapart.looks.pyramid import Pyramid
 from pickapart.looks.sweep import gate_of, new_room, sweep
 from pickapart.looks.views import HALO, Views
 
 MOST_HITS = 50_000
+GLINT_SHARE = 0.01
+"""So much of a frame may be far brighter than its exposure would have it."""
 
 
 class Seeker:
@@ -21,6 +26,11 @@ class Seeker:
         self._room = new_room(MOST_HITS)
         self.is_complete = True
         """False once a frame has had more likely places than there is room for."""
+
+    @cached_property
+    def exposure(self) -> float:
+        counts = cv2.calcHist([self.pyramid[0][::8, ::8]], [0], None, [256], [0, 256]).cumsum()
+        return float(counts.searchsorted((1 - GLINT_SHARE) * counts[-1]) + 1) / 256
 
     def seek(self, numbers: np.ndarray, gate: np.ndarray) -> np.ndarray:
         """The sightings of the views of these numbers, in no order. `gate` is from `gate_of`."""
@@ -68,6 +78,6 @@ def warm_looks(views: Views) -> None:
     sightings["zoom"] = 1
     seeker.measure(sightings)
     seeker.polish(sightings)
-    judge(views, sightings, True, 0.0, np.zeros(len(SIGNS)))
+    judge(views, sightings, Ground(True, 0.0, 1.0, np.zeros(0)), np.zeros(len(SIGNS)))
     best_of(views, sightings, np.zeros(1, bool), 0.0)
     lie_on(views, sightings, np.zeros(0, complex))

@@ -20,10 +20,12 @@ PLAIN_EVIDENCE = 40.0
 """A find with so much evidence explains its edges, and why a weak one that lies beneath it shows so little."""
 EVIDENCE_SLACK = 12.0
 """The other signs can make up for so much."""
+USUAL_SLIDE = 0.2
+"""A true part with one end hidden slides so much."""
 _SIGNS_OF = {
     "chance": (
         *("bias", "evidence", "faces", "layered", "clutter", "likeness"),
-        *("unlike", "roughness", "rough in light", "heaped", "explained"),
+        *("unlike", "roughness", "rough in light", "heaped", "explained", "slide", "faint", "imitated"),
     ),
     "look-alike": ("bias", "bare", "likeness", "evidence"),
     "rival": ("bias", "lead", "hidden"),
@@ -70,9 +72,11 @@ def _fill_signs(poses: np.ndarray, finds: np.ndarray, faces: np.ndarray, frame: 
         roughness = math.log(pose.roughness + 0.05)
         fit = layered * max(pose.coverage - score, 0.0), roughness, layered * roughness
         company = min(heaped, 2.0), explained
+        find = finds[number]
+        ghost = layered * max(find.slide - USUAL_SLIDE, 0.0), layered * find.faint, layered * find.imitated
         look_alike = 1.0, math.log(pose.bare + 0.003), score, math.log(max(pose.evidence, 1.0))
         rival = 1.0, lead, math.log(1.02 - pose.coverage)
-        for column, sign in enumerate(chance + fit + company + look_alike + rival):
+        for column, sign in enumerate(chance + fit + company + ghost + look_alike + rival):
             signs[number, column] = sign
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from pickapart.config.matching import MatchSettings
 from pickapart.images.levels import as_plain_bytes
 from pickapart.looks.fitting import SIGHTING
-from pickapart.looks.judge import judge
+from pickapart.looks.judge import Ground, imitations_among, judge
 from pickapart.looks.overlaps import best_of, lie_on
 from pickapart.looks.seeker import Seeker
 from pickapart.looks.sweep import LEAST_GIRTH_SHARE, SAME_PLACE, gate_of
@@ -34,7 +34,7 @@ class Lookout:
     ) -> None:
         self._library, self._settings, self._outlines = library, settings, outlines
         self._pixels, self._deadline = pixels, deadline
-        self.is_finished = True
+        self.is_finished, self._imitations = True, np.zeros(0)
         self.clutter = math.sqrt(len(outlines.points) / (outlines.region[2] * outlines.region[3]))
         is_plain = library.views.table["is_plain"]
         is_cluttered = outlines.layered and len(outlines.points) > POINTS_A_VIEW * np.count_nonzero(is_plain)
@@ -82,6 +82,7 @@ class Lookout:
             return np.zeros(0, SIGHTING)
         sightings = self.seeker.seek(numbers, gate_of(points, spacing_px, *self._outlines.region[2:]))
         self.is_finished &= self.seeker.is_complete
+        self._imitations = np.sort(np.concatenate([self._imitations, imitations_among(sightings)]))
         self.judge(sightings)
         sightings["pose"] = -1
         return sightings.take(np.argsort(-sightings["score"], kind="stable")[: sightings["is_sighted"].sum()])
@@ -93,5 +94,5 @@ class Lookout:
 
     def judge(self, sightings: np.ndarray) -> np.ndarray:
         """Give them their score and their chance. Returns their signs."""
-        library = self._library
-        return judge(library.views, sightings, not self._outlines.layered, self.clutter, library.weights.look)
+        ground = Ground(not self._outlines.layered, self.clutter, self.seeker.exposure, self._imitations)
+        return judge(self._library.views, sightings, ground, self._library.weights.look)

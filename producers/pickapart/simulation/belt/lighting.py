@@ -40,6 +40,8 @@ class Look(NamedTuple):
     shadow: float = 0.35
     gloss: float = 0.0
     """The strength of highlights, which lie elsewhere on every part."""
+    streaks: float = 0.0
+    """The strength of streaks along the belt, as of wear or brushed steel."""
 
 
 BACK_LIT = Look()
@@ -51,6 +53,8 @@ def ground(look: Look, shape: tuple[int, int], seed: int, travel_px: float) -> n
     if not look.front_lit:
         return np.full(shape, 220, np.float32)
     marks = look.pattern * _belt_marks(seed)
+    if look.streaks:
+        marks = marks + look.streaks * _streaks(seed)
     if look.clutter:
         marks = marks + printed(np.random.default_rng(seed), marks.shape, look.clutter, look.belt_grey) - look.belt_grey
     return look.belt_grey + _moved(marks, (travel_px % TILE_PX, 0), shape, cv2.BORDER_WRAP)
@@ -99,6 +103,12 @@ def _belt_marks(seed: int) -> np.ndarray:
     stains = np.pad(0.6 * smooth_noise(rng, half, 40) + 0.4 * smooth_noise(rng, half, 3), (0, half[0]), "symmetric")
     threads = np.sin(np.arange(TILE_PX, dtype=np.float32) * (2 * np.pi / 16))
     return stains + 1.4 * np.outer(threads, threads)
+
+
+def _streaks(seed: int) -> np.ndarray:
+    rng, half = np.random.default_rng(seed), TILE_PX // 2
+    across = rng.uniform(3, 16)
+    return np.pad(smooth_noise(rng, (half, half), (across, across * rng.uniform(3, 12))), (0, half), "symmetric")
 
 
 def _moved(

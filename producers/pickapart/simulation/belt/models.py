@@ -55,6 +55,12 @@ def write_models(shapes: Mapping[str, Shape], folder: Path) -> Path:
     return folder
 
 
+def pin(length_px: float, width_px: float) -> Shape:
+    """The plainest part, which any streak resembles."""
+    ring = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * (length_px / 2, width_px / 2)
+    return _framed("pin", Design(finished([ring]), symmetry=2, mirrored=True), 1.0)
+
+
 def scrap(rng: np.random.Generator, size: float = 1.0) -> Shape:
     """A shard with straight sides or a rounded lump."""
     if rng.random() < 0.5:

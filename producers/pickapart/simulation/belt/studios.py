@@ -9,7 +9,7 @@ from pickapart.records.shape import Shape
 from pickapart.simulation.belt.faces import face_of
 from pickapart.simulation.belt.heaps import Mix, reach, scatter
 from pickapart.simulation.belt.lighting import Look
-from pickapart.simulation.belt.models import MARGIN_PX, catalogue, picture_of
+from pickapart.simulation.belt.models import MARGIN_PX, catalogue, picture_of, pin
 from pickapart.simulation.belt.scenes import Placement, Scene, draw_scene
 
 KINDS = 42
@@ -29,7 +29,7 @@ class Studio(NamedTuple):
         pictures = {name: picture_of(shape) for name, shape in self.shapes.items()}
         for name in self.faces.keys() & pictures.keys():
             alone = [Placement(self.shapes[name], *self.shapes[name].centroid, face=self.faces[name])]
-            look = self.look._replace(clutter=0, wear_px=0, pattern=self.look.pattern / 2)
+            look = self.look._replace(clutter=0, streaks=0, wear_px=0, pattern=self.look.pattern / 2)
             pictures[name] = draw_scene(alone, pictures[name].shape[::-1], look).pixels
         return pictures
 
@@ -78,6 +78,11 @@ def random_studio(seed: int) -> Studio:
         (scale := rng.uniform(0.93, 1.02), scale + rng.choice([0, 0, 0.06])),
         rng.choice([0.2, 0.6, 0.9]),
     )
+    ground = np.random.default_rng([seed, 8])
+    look = look._replace(streaks=ground.choice([0, 0, 0, 8, 16]))
+    if ground.random() < 0.1:
+        shapes = {"pin": pin(ground.uniform(70, 180), ground.uniform(9, 22))}
+        look = look._replace(streaks=ground.choice([0, 8, 16]), wear_px=min(look.wear_px, 1.5))
     if kind != "photographed":
         return Studio(shapes, strangers, {}, look, mix)
     look = look._replace(
