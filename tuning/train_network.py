@@ -51,9 +51,10 @@ def unfolded(folded: Network, cells: torch.Tensor) -> Network:
         if layer.bias is not None:
             layer.load_state_dict(trained.state_dict())
             continue
-        sizes, norm = trained.weight.square().mean((1, 2, 3), keepdim=True).sqrt(), next(norms)
-        layer.weight.copy_(KERNEL_SIZE * trained.weight / (sizes + 1e-9))
-        norm.weight.data, norm.bias.data = torch.std_mean(outputs[trained], (0, 2, 3))
+        gains, norm = KERNEL_SIZE / (trained.weight.square().mean((1, 2, 3)).sqrt() + 1e-9), next(norms)
+        layer.weight.copy_(gains.view(-1, 1, 1, 1) * trained.weight)
+        norm.weight.data, norm.bias.data = spread, mean = torch.std_mean(outputs[trained], (0, 2, 3))
+        norm.running_var, norm.running_mean = (gains * spread) ** 2, gains * (mean - trained.bias)
     return network
 
 

@@ -14,7 +14,6 @@ from pickapart.fibers.judges import Judge, Weights, shipped
 from pickapart.fibers.links import LinkSigns
 from pickapart.fibers.signs import SIGNS
 from pickapart.matching.weights import FILE
-from pickapart.segmentation.fibers.fields import trace_field
 from pickapart.segmentation.fibers.network import BEARINGS, END, WEIGHTS
 from pickapart.segmentation.fibers.runtime import open_network
 from pickapart.simulation.microscope import micrograph
@@ -39,13 +38,19 @@ def test_one_seed_trains_one_network_which_the_product_can_run(tmp_path):
     assert (output[..., :BEARINGS] < 0).all()  # an untrained network starts by expecting no fiber
 
 
-def test_training_can_go_on_from_an_export(tmp_path):
-    run("train_network.py", tmp_path / "on.onnx", "--start", WEIGHTS, "--steps", 1, "--sample-batches", 2)
-    pixels = micrograph(3, count=4).pixels
-    before, after = (
-        trace_field(pixels, network=open_network(each.read_bytes())) for each in (WEIGHTS, tmp_path / "on.onnx")
-    )
-    assert len(after.levels[0].stations) == pytest.approx(len(before.levels[0].stations), rel=0.1)
+def test_training_goes_on_from_the_very_function_of_an_export(monkeypatch):
+    import torch
+
+    from pickapart.learning.export import imported
+
+    monkeypatch.syspath_prepend(TUNING)
+    from train_network import unfolded
+
+    cells = torch.randn(2, 16, 24, 24, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        wanted, network = imported(WEIGHTS.read_bytes())(cells), unfolded(imported(WEIGHTS.read_bytes()), cells)
+        for training in (False, True):
+            assert (network.train(training)(cells) - wanted).abs().mean() < 0.01 * wanted.std()
 
 
 def test_the_judges_are_fitted_on_simulated_fields_and_a_folder(tmp_path):
