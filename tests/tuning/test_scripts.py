@@ -22,9 +22,13 @@ from support.programs import missing
 TUNING = Path(__file__).parents[2] / "tuning"
 
 
-def run(script, *arguments):
+def need_torch():
     if not importlib.util.find_spec("torch"):
         missing("PyTorch is not installed: pip install '.[learn]'")
+
+
+def run(script, *arguments):
+    need_torch()
     subprocess.run([sys.executable, TUNING / script, *map(str, arguments)], check=True, capture_output=True)
 
 
@@ -39,6 +43,7 @@ def test_one_seed_trains_one_network_which_the_product_can_run(tmp_path):
 
 
 def test_training_goes_on_from_the_very_function_of_an_export(monkeypatch):
+    need_torch()
     import torch
 
     from pickapart.learning.export import imported
