@@ -67,10 +67,10 @@ class PartSteps:
 
     def warm(self, second_stage: bool) -> None:
         if second_stage:
-            self.finder.warm()
             self._picker.warm()
             if self._inspector:
                 self._inspector.warm()
+            self.finder.warm()  # last, so that what it brings into memory does not add to their teaching's peak
             _ = self._plan and self._from_plan  # which decodes the models
         warm_outlines()
 

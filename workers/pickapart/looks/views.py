@@ -92,17 +92,18 @@ def _area(shape: Shape, reach: float, halo: float) -> np.ndarray:
 
 class _Shelf:
     def __init__(self, dtype: np.dtype) -> None:
-        self._dtype, self._pieces, self._count = dtype, list[np.ndarray](), 0
+        self._dtype, self._bytes, self._count = dtype, bytearray(), 0
 
     def add(self, points: np.ndarray, flipped: bool) -> tuple[int, int]:
-        self._pieces.append(points := points.copy())
+        points = points.astype(self._dtype)
         for name in {"at", "normal"}.intersection(self._dtype.names or ()) if flipped else ():
             points[name] = -points[name].conj()
+        self._bytes += points.tobytes()
         self._count += len(points)
         return self._count - len(points), self._count
 
     def whole(self) -> np.ndarray:
-        return np.concatenate(self._pieces, dtype=self._dtype)
+        return np.frombuffer(self._bytes, self._dtype)
 
 
 def _view(shape: Shape, picture: np.ndarray, scale: float) -> tuple[np.ndarray, dict[int, np.ndarray], np.ndarray]:

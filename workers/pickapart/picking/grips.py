@@ -79,7 +79,7 @@ def _hold(shape: Shape, grid: _Map, tool: Tool) -> Hold:
 
 
 def teach_holds(shapes: Sequence[Shape], tools: Sequence[Tool]) -> tuple[list[Hold], Catalogue]:
-    models, holds, samples, distances = np.zeros(len(shapes), MODEL), [], [], []
+    models, holds, samples, distances = np.zeros(len(shapes), MODEL), [], bytearray(), bytearray()
     sample = cell = 0
     for index, (shape, tool) in enumerate(zip(shapes, tools, strict=True)):
         grid = _map(shape)
@@ -87,10 +87,11 @@ def teach_holds(shapes: Sequence[Shape], tools: Sequence[Tool]) -> tuple[list[Ho
         x, y, _ = holds[-1].grip
         if shape.marks and len(shape.rings) > 1:  # its holes may be print, or windows with something behind them
             grid = _map(shape := replace(shape, rings=shape.rings[:1]))
-        samples.append(np.vstack([_samples(ring, is_hole=nth > 0) for nth, ring in enumerate(shape.rings)]))
-        distances.append(np.rint(grid.distances * STEPS_A_CELL).clip(-127, 127).astype(np.int8).ravel())
+        own = np.vstack([_samples(ring, is_hole=nth > 0) for nth, ring in enumerate(shape.rings)])
+        samples += own.astype(np.float32).tobytes()
+        distances += np.rint(grid.distances * STEPS_A_CELL).clip(-127, 127).astype(np.int8).tobytes()
         reach = np.hypot(*(shape.rings[0] - (x, y)).T).max()
-        end = sample + len(samples[-1])
+        end = sample + len(own)
         models[index] = (
             sample,
             end,
@@ -104,7 +105,7 @@ def teach_holds(shapes: Sequence[Shape], tools: Sequence[Tool]) -> tuple[list[Ho
             shape.play_px,
         )
         sample, cell = end, cell + grid.distances.size
-    return holds, Catalogue(models, np.vstack(samples).astype(np.float32), np.concatenate(distances))
+    return holds, Catalogue(models, np.frombuffer(samples, np.float32).reshape(-1, 4), np.frombuffer(distances, np.int8))
 
 
 def _map(shape: Shape) -> _Map:
