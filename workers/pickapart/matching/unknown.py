@@ -21,7 +21,7 @@ LEAST_EDGE_POINTS = 6
 LEAST_EDGED_SHARE = 0.15
 """An object has so many edge points of its own, and so many for each cell of its border. Glare and shade have none."""
 MARGIN_PX, MARGIN_SHARE = 3.0, 0.02
-"""Matter this near a part, or within this share of its radius, is its own: real parts differ from their model."""
+"""Matter this far beyond a part's play, or within this share of its radius, is its own: real parts vary."""
 SIGHTED_MARGIN_SHARE = 0.08
 """The same for a part whose outline did not fit, and which was known by its look."""
 MOST_ENTERED_SHARE = 0.6
@@ -49,7 +49,7 @@ def find_unknown(
     for face, (zoom, shift, pose) in zip(faces.tolist(), finds[["zoom", "shift", "pose"]].tolist(), strict=True):
         count, radius, play = catalogue.faces[face][["count", "radius", "play"]].tolist()
         corners, ends = np.empty((count, 2), np.int32), np.zeros(count + 1, np.int32)
-        margin = max(MARGIN_PX, play, radius * (MARGIN_SHARE if pose >= 0 else SIGHTED_MARGIN_SHARE))
+        margin = max(MARGIN_PX + play, radius * (MARGIN_SHARE if pose >= 0 else SIGHTED_MARGIN_SHARE))
         ends = ends[: _place_rings(catalogue, face, zoom, shift, margin, corners, ends) + 1].tolist()
         cv2.fillPoly(matter, [corners[start:end] for start, end in itertools.pairwise(ends)], 0, shift=FRACTION_BITS)
     if _mark_loose_edges(scene, loose, matter) < LEAST_EDGE_POINTS:
