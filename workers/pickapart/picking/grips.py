@@ -105,7 +105,9 @@ def teach_holds(shapes: Sequence[Shape], tools: Sequence[Tool]) -> tuple[list[Ho
             shape.play_px,
         )
         sample, cell = end, cell + grid.distances.size
-    return holds, Catalogue(models, np.frombuffer(samples, np.float32).reshape(-1, 4), np.frombuffer(distances, np.int8))
+    return holds, Catalogue(
+        models, np.frombuffer(samples, np.float32).reshape(-1, 4), np.frombuffer(distances, np.int8)
+    )
 
 
 def _map(shape: Shape) -> _Map:
