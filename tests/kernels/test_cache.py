@@ -91,7 +91,7 @@ def test_all_that_a_kernel_reads_is_in_the_key_of_its_cache_and_most_records_are
             if (origin := value.__name__ if ismodule(value) else getattr(value, "__module__", "")).startswith(
                 "pickapart"
             ):
-                assert origin.split(".")[1] in (package, "geometry"), where
+                assert origin.split(".")[1] in (package, "geometry", "kernels"), where
                 assert Path(sys.modules[origin].__file__) in keyed[package], where
             elif not (ismodule(value) or callable(value)):
                 assert re.search(rf"^[\w, ]*\b{name}\b.* = ", "\n".join(keyed[package].values()), re.M), where
