@@ -31,9 +31,11 @@ def test_an_even_line_is_cut_only_where_the_network_sees_an_end(chance, spans):
     assert np.array([piece[[0, -1], X] for piece in pieces]) == pytest.approx(np.array(spans), abs=5)
 
 
-@pytest.mark.parametrize(("regularity", "lengths"), [(0.6, [200]), (0.1, [200, 120])])
-def test_among_soft_fibers_one_that_is_followed_far_is_also_offered_as_it_was_traced(regularity, lengths):
+@pytest.mark.parametrize(
+    ("regularity", "cover", "lengths"), [(0.6, 0.1, [200]), (0.1, 0.4, [200]), (0.1, 0.1, [200, 120])]
+)
+def test_among_a_few_soft_fibers_one_that_is_followed_far_is_also_offered_as_traced(regularity, cover, lengths):
     field = field_with(*bar_traced_to(140))
-    field.regularity = regularity
+    field.regularity, field.cover = regularity, cover
     readings = candidates_of(field, [Chain(field.lines[0].run, (0,))])
     assert [each.length for each in readings] == pytest.approx(lengths, abs=5)

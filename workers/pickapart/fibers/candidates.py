@@ -26,6 +26,8 @@ LONG_WIDTHS = 3.0
 FAR_PX, FAR_SHARE = 8.0, 0.12
 """Among soft or crooked fibers, ends that were followed so far, and this share of the traced length, may have strayed
 onto clutter. The fiber is then also offered without that, and vetting chooses."""
+OPEN_COVER = 0.25
+"""In a fuller field an end is mostly followed under other fibers, and rightly, so such a rival would shorten them."""
 
 
 class Candidate(NamedTuple):
@@ -69,7 +71,8 @@ def _readings(field: Field, long_runs: np.ndarray, chain: Chain) -> list[Candida
     if field.finest:
         profile = _at_full_size(field.finest, enlarged(traced, field.zoom), width * field.zoom)
     readings = [Candidate(field, image, chain, traced, run, length, profile, ends)]
-    if field.regularity < REGULAR and length > FAR_PX + (1 + FAR_SHARE) * STEP * (len(traced) - 1):
+    may_stray = field.regularity < REGULAR and field.cover < OPEN_COVER
+    if may_stray and length > FAR_PX + (1 + FAR_SHARE) * STEP * (len(traced) - 1):
         run, ends = with_ends(field, image, long_runs, traced, wary=True)
         if (shorter := length_of(run)) < length - FAR_PX and _long_enough(shorter, width, ends):
             readings.append(Candidate(field, image, chain, traced, run, shorter, profile, ends, length - shorter))
