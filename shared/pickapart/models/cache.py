@@ -15,6 +15,7 @@ import shutil
 import struct
 import sys
 import tempfile
+import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +32,8 @@ MOST_BYTES, MOST_FILES = 1_000_000_000, 500
 """Those used longest ago make way. The largest catalogue takes about half of the first."""
 SPARED_BYTES = 500_000_000
 """Nothing is kept that would leave less of its disk free: the results may be stored there too."""
+BRIEF_S = 0.3
+"""Shorter teaching frees a few megabytes at most, which the first frame would only have to fetch again."""
 _TRAILER = struct.Struct("<QI")
 """Where the rows start, and a checksum of the file's name and all before the trailer. Kernels check no bounds."""
 
@@ -59,14 +62,15 @@ def kept(inputs: object, teach: Callable[[], Taught]) -> Taught:
     with contextlib.suppress(Exception):
         path = cache_folder() / hashlib.sha256(_INSTALLATION + pack(inputs)).hexdigest()[:32]
         return _load(path)
-    taught = teach()
+    start, taught = time.thread_time(), teach()
     try:
         if path:
             _save(path, Flattened(taught))
             taught = _load(path)
     except Exception as error:
         log.debug("what was taught is not kept: %s", error)
-    _give_memory_back()
+    if time.thread_time() - start > BRIEF_S:
+        _give_memory_back()
     return taught
 
 

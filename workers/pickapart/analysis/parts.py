@@ -70,9 +70,10 @@ class PartSteps:
             self._picker.warm()
             if self._inspector:
                 self._inspector.warm()
-            self.finder.warm()  # last, so that what it brings into memory does not add to their teaching's peak
             _ = self._plan and self._from_plan  # which decodes the models
         warm_outlines()
+        if second_stage:
+            self.finder.warm()  # last: it would add to the peak of the others' teaching, and they would chill it
 
     def segment(self, picture: Picture) -> Outlines:
         pixels = self._palette.grey(picture.pixels) if picture.pixels.ndim == 3 else picture.pixels

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 
+import cv2
 import numpy as np
 from msgspec.structs import replace
 
@@ -58,18 +59,19 @@ class PartFinder:
     def warm(self) -> None:
         """Compile or load every kernel, so that the first frame takes no longer than the others."""
         warm_outlines()
-        # The first model as it was taught, an object of two greys, and one that the border cuts.
+        # The first model as it was taught and out of shape, an object of two greys, and one that the border cuts.
         picture = self.library.sample
-        frame = np.pad(picture, ((120, 120), (200, 200)), constant_values=picture[0, 0])
+        pair = np.hstack([picture, cv2.resize(picture, None, fx=1.15, fy=1)])
+        frame = np.pad(pair, ((120, 120), (100, 100)), constant_values=picture[0, 0])
         frame[20:80, 20:160], frame[50:80, 20:160], frame[-30:, :40] = (
             picture[0, 0] ^ bits for bits in (128, 192, 128)
         )
-        for _ in range(3):
-            self.find(frame)
         search = OutlineSearch(self.library.taught, outline_parts(frame), self.settings, None)
         search.try_poses(np.zeros(0, np.intp), np.zeros(0, complex), np.zeros(0, complex))
         warm_unknown(search.scene, self.library.taught.catalogue)
         warm_looks(self.library.views)
+        for _ in range(3):
+            self.find(frame)
 
     def find(self, image: np.ndarray) -> PartFindings:
         """The parts in a grey or colour image, surest first, and whatever else lies there."""
