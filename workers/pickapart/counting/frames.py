@@ -7,6 +7,7 @@
 └──────────────┴─┴──────────────┘
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import shapely
@@ -61,6 +62,7 @@ def frames_of(fields: Sequence[Field], links: Links, guard_um: float) -> dict[in
     """By field number, in its pixels. A place that several show goes to the first."""
     by_number = {field.number: field for field in fields}
     frames: dict[int, shapely.Geometry] = {}
+    inset, trimmed = functools.cache(_inset), functools.cache(_trimmed)  # most fields are alone, and of one shape
     for field in fields:
         size, shape = field.result.pixel_size_um or 1, field.area.shape
         guard = max(guard_um / size + LENGTH_DOUBT_PX, RIM_PX)
@@ -68,13 +70,22 @@ def frames_of(fields: Sequence[Field], links: Links, guard_um: float) -> dict[in
         if joined := [(link.move.of_shape(by_number[n].area.shape), link) for n, link in near.items() if link.move]:
             gap = max(link.slack_um for _, link in joined) / size / 2
             view = shapely.union_all([shape, *(each for each, _ in joined)]).buffer(gap, join_style="mitre")
-            frame = view.buffer(-gap - guard, CORNER_SEGMENTS) & shape.buffer(-RIM_PX, CORNER_SEGMENTS)
+            frame = _inset(view, gap + guard) & inset(shape, RIM_PX)
         else:
-            frame = shape.buffer(-guard, CORNER_SEGMENTS)
+            frame = inset(shape, guard)
         for number, link in near.items():
             for move in link.moves if number in frames else ():
                 frame = shapely.difference(polygons_of(frame), move.of_shape(frames[number]), grid_size=GRID_PX)
-        frame = polygons_of(frame).buffer(-SLIVER_PX / 2, join_style="mitre").buffer(SLIVER_PX / 2, join_style="mitre")
-        frames[field.number] = polygons_of(frame)
-        shapely.prepare(frames[field.number])
+        frames[field.number] = trimmed(frame)
     return frames
+
+
+def _inset(shape: shapely.Geometry, depth_px: float) -> shapely.Geometry:
+    return shape.buffer(-depth_px, CORNER_SEGMENTS)
+
+
+def _trimmed(frame: shapely.Geometry) -> shapely.Geometry:
+    """Without slivers, and prepared for many points."""
+    frame = polygons_of(frame).buffer(-SLIVER_PX / 2, join_style="mitre").buffer(SLIVER_PX / 2, join_style="mitre")
+    shapely.prepare(frame := polygons_of(frame))
+    return frame

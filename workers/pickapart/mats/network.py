@@ -6,6 +6,7 @@ the length in the frame over the ends in it.
 """
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class Network(NamedTuple):
 def network_of(fibers: Sequence[Fiber], view: CountedArea) -> Network:
     """There must be a fiber."""
     lengths, diameters, chances = np.array([(f.length_px, f.diameter_px, f.confidence) for f in fibers]).T
-    width = float(np.median(diameters))
+    width = statistics.median(diameters.tolist())
     guard = min(max(GUARD_PX, GUARD_WIDTHS * width), math.sqrt(view.area_px) / 10)
     frame = view.shape.buffer(-guard, join_style="mitre")
     if frame.is_empty:
@@ -48,7 +49,7 @@ def network_of(fibers: Sequence[Fiber], view: CountedArea) -> Network:
     hidden = lengths @ diameters > MOST_COVER * view.area_px or np.average(chances, weights=lengths) < LEAST_CONFIDENCE
     if hidden:
         lines = np.array([_carried_on(fiber, width) for fiber in fibers])
-    crossings = int(shapely.contains_xy(frame, *_crossings(lines, width).T).sum())
+    crossings = int(shapely.contains_xy(frame, *_crossings(lines, width).T).sum()) if len(lines) > 1 else 0
     if hidden:
         return Network(frame.area, length, crossings, None)
     tips = np.array([(fiber.centerline[0], fiber.centerline[-1]) for fiber in fibers]).reshape(-1, 2)
