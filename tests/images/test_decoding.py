@@ -244,6 +244,27 @@ def test_a_truncated_file_is_refused_by_name(kind):
         list(decode_pages(data[: len(data) * 3 // 4], "half.x"))
 
 
+JPEG_OPTIONS = [{}, {"subsampling": 0}, {"optimize": True}, {"restart_marker_rows": 1}]
+
+
+@pytest.mark.parametrize("options", JPEG_OPTIONS)
+@pytest.mark.parametrize("pixels", [CLEAN, RGB])
+@pytest.mark.parametrize("share", [0.1, 0.35, 0.6])
+def test_a_jpeg_that_was_closed_early_is_refused(options, pixels, share):
+    data = saved(Image.fromarray(pixels), "JPEG", **options)
+    scan = data.index(b"\xff\xda") + 14
+    with pytest.raises(FrameError, match="closed before its last rows"):
+        decoded(data[: scan + int((len(data) - scan) * share)] + b"\xff\xd9")
+
+
+@pytest.mark.parametrize("options", [*JPEG_OPTIONS, {"progressive": True}])
+@pytest.mark.parametrize("trailer", [b"", bytes(300), b"a video", saved(Image.fromarray(CLEAN), "JPEG")])
+def test_a_whole_jpeg_with_a_mid_grey_bottom_is_read(options, trailer):
+    padded = np.pad(RGB, ((0, 40), (0, 0), (0, 0)), constant_values=128)
+    pixels = decoded(saved(Image.fromarray(padded), "JPEG", quality=95, **options) + trailer)
+    assert np.abs(pixels - padded[..., 0].astype(int)).mean() < 1
+
+
 def animation(kind, frames=FRAMES, **options):
     first, *others = map(Image.fromarray, frames)
     return saved(first, kind, save_all=True, append_images=others, **options)

@@ -21,6 +21,7 @@ ORIENTATION_TAG = 274
 # EXIF orientation: (mirror left to right first, then quarter turns counter-clockwise)
 UPRIGHT = {2: (True, 0), 3: (False, 2), 4: (True, 2), 5: (True, 1), 6: (False, 3), 7: (True, 3), 8: (False, 1)}
 PNG_DEPTH_BYTE = 24
+JPEG_END, JPEG_FILL = b"\xff\xd9", 128
 PILLOW_NAMES: dict[Format | None, str] = {
     "PNG": "Png",
     "JPEG": "Jpeg",
@@ -89,6 +90,8 @@ def _frames(image: "ImageFile", data: bytes) -> Iterator[np.ndarray]:
         import imagecodecs
 
         yield from (imagecodecs.apng_decode(data, frame) for frame in range(getattr(image, "n_frames", 1)))
+    elif image.format == "JPEG" and _is_closed_early(image, data):
+        raise FrameError("the file is incomplete: it was closed before its last rows")
     else:
         # An animated PNG may start with a poster, which is none of its frames.
         for frame in range(bool(image.info.get("default_image")), getattr(image, "n_frames", 1)):
@@ -96,6 +99,15 @@ def _frames(image: "ImageFile", data: bytes) -> Iterator[np.ndarray]:
             check_size(*image.size)
             is_plain = image.mode not in ("P", "CMYK")
             yield np.asarray(image if is_plain else image.convert("RGBA" if image.has_transparency_data else "RGB"))
+
+
+def _is_closed_early(image: "ImageFile", data: bytes) -> bool:
+    """A JPEG's missing blocks are decoded as mid-grey. Unlike true grey, they change if more bytes precede the end."""
+    width, height = image.size
+    corner = np.asarray(image.crop((max(width - 8, 0), height - 1, width, height)))
+    if (corner != JPEG_FILL).any() or not (data := data.rstrip(b"\0")).endswith(JPEG_END):
+        return False
+    return open_header(data.removesuffix(JPEG_END) + bytes(range(1, 255)) + JPEG_END).tobytes() != image.tobytes()
 
 
 def _tiff_pages(data: bytes, tints: bool, colour: bool) -> Iterator[np.ndarray]:
