@@ -1,5 +1,6 @@
 """What `parts` and `fibers` do with their files: analyse them, show progress, and write what was asked for."""
 
+import itertools
 import os
 import sys
 from collections import Counter
@@ -16,7 +17,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from pickapart.analysis.analyser import Analyser
-from pickapart.analysis.batch import Analysed, Page, PictureHook, Reader, analyse_sources
+from pickapart.analysis.batch import Analysed, Page, PictureHook, Reader, analyse_sources, pages_of
 from pickapart.capture.video import read_video
 from pickapart.cli.targets import check_targets
 from pickapart.cli.warming import warm_up
@@ -83,6 +84,9 @@ def run_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | N
     cv2.setNumThreads(1 if any(is_video(str(file)) for file in files) else max(1, jobs // len(files)))
     notices = Console(stderr=True, highlight=False, soft_wrap=True)
     analyser = Analyser(recipe)
+    # A decoder is loaded by its first page, which would undo the warming and slow that frame by a tenth.
+    pages = pages_of(files[0], analyser, video_reader(recipe))
+    sources = itertools.chain[Path | Page](iter([next(pages)]), pages, files[1:])
     warm_up([analyser], notices)
     root = Path(os.path.commonpath([file.absolute().parent for file in files]))
     summary, films = Summary(recipe.analysis, root), films_for(recipe) if track else None
@@ -101,7 +105,7 @@ def run_files(files: list[Path], recipe: Recipe, outputs: Outputs, jobs: int | N
         if notices.is_terminal:
             stack.enter_context(bar)
         task = bar.add_task(f"Finding {recipe.analysis}", total=len(files))
-        for result, pixels in follow_sources(files, analyser, jobs, films, on_picture, outputs.amend):
+        for result, pixels in follow_sources(sources, analyser, jobs, films, on_picture, outputs.amend):
             summary.add(result)
             write(result, () if pixels is None else pixels.shape, partial(np.asarray, pixels))
             for notice in summary.notices(result):

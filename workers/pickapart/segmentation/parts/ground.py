@@ -103,7 +103,9 @@ def _level_at(counts: np.ndarray, share: float) -> float:
 def _evenly(length: int, step: int) -> np.ndarray:
     """The middles of stretches of about `step` pixels, but for the first and the last, which are on the border."""
     count = max(length // step, 2)
-    return np.r_[0, (np.arange(1, count - 1) + 0.5) * length / count, length - 1].astype(np.intp)
+    places = np.arange(length, 2 * count * length, 2 * length, dtype=np.intp) // (2 * count)
+    places[0], places[-1] = 0, length - 1
+    return places
 
 
 def _median(values: np.ndarray) -> float:
