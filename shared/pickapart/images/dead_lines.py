@@ -44,19 +44,26 @@ def _dead_bands(pixels: np.ndarray) -> Iterator[tuple[int, int, int]]:
     """The axis, start and stop of each."""
     if min(pixels.shape) < 2 * SAMPLES:
         return
-    for axis in (0, 1):
-        lines = pixels.swapaxes(0, axis)
-        apart = lines.shape[1] // SAMPLES
-        sample = np.ascontiguousarray(lines[:, apart // 2 :: apart].T[:SAMPLES])  # (places, lines)
-        is_flat = _is_rare(sample[1:] != sample[:-1])
-        if not is_flat.any():
-            continue
+    rows, columns = pixels.shape
+    samples = np.empty((SAMPLES, rows + columns), pixels.dtype)  # both ways at once, which is quicker
+    samples[:, :rows], samples[:, rows:] = _sampled(pixels.T), _sampled(pixels)
+    are_flat = _is_rare(samples[1:] != samples[:-1])
+    if not np.count_nonzero(are_flat):
+        return
+    for axis, own in enumerate([slice(rows), slice(rows, None)]):
+        lines, sample, is_flat = pixels.swapaxes(0, axis), samples[:, own], are_flat[own]
         is_step = _is_rare(sample[:, 1:] == sample[:, :-1])
         if not (is_step & (is_flat[1:] != is_flat[:-1])).any():
             continue
         for start, stop in np.flatnonzero(np.diff(is_flat, prepend=False, append=False)).reshape(-1, 2).tolist():
             if _is_dead(lines, start, stop):
                 yield axis, start, stop
+
+
+def _sampled(pixels: np.ndarray) -> np.ndarray:
+    """`SAMPLES` evenly spread rows."""
+    apart = len(pixels) // SAMPLES
+    return pixels[apart // 2 :: apart][:SAMPLES]
 
 
 def _is_rare(holds: np.ndarray) -> np.ndarray:
