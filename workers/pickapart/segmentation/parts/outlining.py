@@ -12,6 +12,7 @@ from pickapart.config.matching import MatchSettings
 from pickapart.geometry.regions import region_in
 from pickapart.images.grey import as_grey
 from pickapart.images.levels import as_bytes
+from pickapart.kernels.lean import entry
 from pickapart.records.errors import FrameError
 from pickapart.records.outlines import CELL, Outlines
 from pickapart.segmentation.heap import warm_heap
@@ -71,10 +72,10 @@ def _outline(pixels: np.ndarray) -> Outlines:
     mixed = cv2.countNonZero(opposite) > 0
     if mixed and relief.bright:
         opposite &= cv2.morphologyEx(opposite, cv2.MORPH_OPEN, _CORE) | relief.beyond(-DEEP_SHADOW * ground.mean)
-    if not ground.rough and (faint_things := faint_matter(pixels, ground, relief, usual | opposite)):
+    matter = usual | opposite if mixed else usual
+    if not ground.rough and (faint_things := faint_matter(pixels, ground, relief, matter)):
         usual, opposite, mixed = usual | faint_things.usual, opposite | faint_things.opposite, True
-        relief = relief._replace(threshold=faint_things.threshold)
-    matter = usual | opposite
+        relief, matter = relief._replace(threshold=faint_things.threshold), usual | opposite
     core = cv2.erode(matter, _CORE)
     layered = ground.rough or _is_uneven(cells, core, relief, ground)
     if layered:
@@ -82,11 +83,8 @@ def _outline(pixels: np.ndarray) -> Outlines:
         belt = relief.between(-2 * faint, faint) & ~matter
     else:
         if cv2.countNonZero(core):
-            # Halfway to the matter's own grey holds under any shading of the ground.
-            grey = cv2.mean(cells, core)[0]
-            cut = cv2.convertScaleAbs(ground.level, alpha=1 - SILHOUETTE_LEVEL, beta=SILHOUETTE_LEVEL * grey)
-            usual &= cv2.compare(cells, cut, cv2.CMP_GT if relief.bright else cv2.CMP_LT)
-        matter = usual | opposite
+            _cut_halfway(cells.ravel(), ground.level.ravel(), cv2.mean(cells, core)[0], relief.bright, usual.ravel())
+        matter = usual | opposite if mixed else usual
         belt = ~matter
     if ground.rough:
         edges = trace_edges(pixels, 1.0, EDGE_SIGNIFICANCE, LEAST_CHAIN_POINTS, ROUGH_FAINTEST * relief.contrast)
@@ -107,6 +105,15 @@ def _outline(pixels: np.ndarray) -> Outlines:
         belt=np.packbits(belt, axis=1),
         matter=None if ground.rough and _is_pattern(pieces[0].points, matter) else np.packbits(matter, axis=1),
     )
+
+
+@entry
+def _cut_halfway(cells: np.ndarray, ground: np.ndarray, grey: float, bright: bool, mask: np.ndarray) -> None:
+    """Clear the cells that are not halfway to the matter's own grey, which holds under any shading of the ground."""
+    share, rest = np.float32(1 - SILHOUETTE_LEVEL), np.float32(SILHOUETTE_LEVEL * grey)
+    for cell in range(len(mask)):
+        cut = np.rint(share * np.float32(ground[cell]) + rest)
+        mask[cell] *= np.float32(cells[cell]) > cut if bright else np.float32(cells[cell]) < cut
 
 
 def _without_noise(edges: Outlines) -> Outlines:

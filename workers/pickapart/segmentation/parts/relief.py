@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pickapart.kernels.lean import entry
 from pickapart.segmentation.parts.ground import Ground
 from pickapart.segmentation.parts.threshold import fit_two_classes
 
@@ -30,8 +31,9 @@ class Relief(NamedTuple):
 
     def between(self, least: float, most: float) -> np.ndarray:
         """Ones at the cells whose difference from the ground is within these limits."""
-        low, high = (min(max(round(128 + limit / 2), 0), 255) for limit in (least, most))
-        return (self.heights - np.uint8(low) <= high - low).view(np.uint8)  # lower ones wrap round
+        marks = np.empty(self.heights.shape, np.uint8)
+        _mark_between(self.heights.ravel(), round(128 + least / 2), round(128 + most / 2), marks.ravel())
+        return marks
 
     def beyond(self, difference: float) -> np.ndarray:
         """A mask of the cells that differ from the ground by more, in the direction of the sign."""
@@ -56,3 +58,10 @@ def relief_of(image: np.ndarray, ground: Ground) -> Relief:
     if not bright:
         heights = cv2.addWeighted(image, -0.5, ground.level, 0.5, 128)
     return Relief(heights, bright, max(contrast, threshold), threshold)
+
+
+@entry
+def _mark_between(heights: np.ndarray, low: int, high: int, marks: np.ndarray) -> None:
+    least, most = np.uint8(min(max(low, 0), 255)), np.uint8(min(max(high, 0), 255))
+    for cell in range(len(heights)):
+        marks[cell] = (least <= heights[cell]) & (heights[cell] <= most)

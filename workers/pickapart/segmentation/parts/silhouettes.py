@@ -48,7 +48,7 @@ def snap_borders(
     if not bright:
         cells, counts = cells.view(np.int64)[::-1].copy().view(np.int32), counts[::-1].copy()
     edges, chains = np.empty((len(cells), 5), np.float32), room_for(len(cells))
-    probes, least = np.empty(counts.max(initial=0), PROBE), least_contrast * STEP_GAIN / 2
+    probes, least = np.empty(max(map(len, borders), default=0), PROBE), least_contrast * STEP_GAIN / 2
     count = _trace(pixels.ravel(), pixels.shape, cells * np.int32(zoom), counts, least, probes, edges, chains)
     return Outlines(region=(0, 0, pixels.shape[1], pixels.shape[0]), noise=0.0, **chains.first(count))
 
