@@ -62,6 +62,8 @@ class Catalogue(NamedTuple):
     """Points well inside each face, from its centroid."""
     weights: np.ndarray
     """Of the terms of a pose's evidence."""
+    most_samples: int
+    """Of one face."""
 
 
 def build_catalogue(
@@ -85,8 +87,8 @@ def build_catalogue(
             all_inner += inner.tobytes()
             first, first_inner = first + len(samples), first_inner + len(inner)
     table = np.array(faces, FACE)
-    catalogue = Catalogue(table, np.frombuffer(all_samples, SAMPLE), np.frombuffer(all_inner, "c8"), weights)
-    return catalogue, *index.finish(table)
+    samples, inner = np.frombuffer(all_samples, SAMPLE), np.frombuffer(all_inner, "c8")
+    return Catalogue(table, samples, inner, weights, int(table["count"].max())), *index.finish(table)
 
 
 def _sample(rings: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

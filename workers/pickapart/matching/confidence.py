@@ -31,7 +31,7 @@ _SIGNS_OF = {
     "rival": ("bias", "lead", "hidden"),
 }
 SIGNS = tuple(f"{reading}: {sign}" for reading, signs in _SIGNS_OF.items() for sign in signs)
-READINGS = np.flatnonzero([sign.endswith("bias") for sign in SIGNS])
+_READINGS = np.cumsum([0, *map(len, _SIGNS_OF.values())])
 
 
 class Crowding(NamedTuple):
@@ -81,11 +81,30 @@ def _fill_signs(poses: np.ndarray, finds: np.ndarray, faces: np.ndarray, frame: 
 
 
 def log_odds_of(signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return -np.logaddexp.reduce(np.add.reduceat(signs * weights, READINGS, axis=1), axis=1)
+    return _judged(signs, weights)[0]
 
 
 def confidences_of(signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -log_odds_of(signs, weights)))
+    return _judged(signs, weights)[1]
+
+
+def _judged(signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    verdicts = np.empty((2, len(signs)))
+    _judge(signs, weights, verdicts)
+    return verdicts
+
+
+@entry
+def _judge(signs: np.ndarray, weights: np.ndarray, verdicts: np.ndarray) -> None:
+    """Fill in a row of log odds and one of chances."""
+    for number in range(len(signs)):
+        against = 0.0
+        for reading in range(len(_READINGS) - 1):
+            log_odds = 0.0
+            for sign in range(_READINGS[reading], _READINGS[reading + 1]):
+                log_odds += signs[number, sign] * weights[sign]
+            against = np.logaddexp(against, log_odds) if reading else log_odds
+        verdicts[0, number], verdicts[1, number] = -against, 1 / (1 + math.exp(against))
 
 
 def least_evidence(confidence: float) -> float:

@@ -40,6 +40,8 @@ class Library:
         self._first_face = np.searchsorted(self.faces["model"], np.arange(len(self.shapes)))
         self.face_of_view = self.face_of(table["model"], table["flipped"])
         self._views_of_face = np.argsort(self.face_of_view, kind="stable").reshape(len(self.faces), -1)
+        self._scale_limits = table["most_scale"][self._views_of_face[0, :-1]]
+        self.plain_views, self.marked_views = np.flatnonzero(table["is_plain"]), np.flatnonzero(~table["is_plain"])
 
     def grey_of(self, picture: np.ndarray) -> np.ndarray:
         """A model's picture as it is taught."""
@@ -49,8 +51,7 @@ class Library:
         return self._first_face[models] + flipped
 
     def view_of(self, faces: np.ndarray, scales: np.ndarray) -> np.ndarray:
-        limits = self.views.table["most_scale"][self._views_of_face[0, :-1]]
-        return self._views_of_face[faces, np.searchsorted(limits, scales)]
+        return self._views_of_face[faces, self._scale_limits.searchsorted(scales)]
 
 
 def _levels(name: str, picture: np.ndarray) -> np.ndarray:

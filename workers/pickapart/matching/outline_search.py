@@ -42,7 +42,7 @@ def plan_of(levels: list[int]) -> np.ndarray:
 class OutlineSearch:
     def __init__(self, taught: Taught, outlines: Outlines, settings: MatchSettings, deadline: float | None) -> None:
         self._taught, self._deadline, self._least_evidence = taught, deadline, least_evidence(settings.min_confidence)
-        self._least_step = GLINTS_STEP_PX * (outlines.layered and not outlines.patterned)
+        self._has_glints = outlines.layered and not outlines.patterned
         self.scene = build_scene(outlines)
         self._search = new_search(taught.catalogue, self.scene, settings.scale_range)
         self.is_finished = True
@@ -54,7 +54,7 @@ class OutlineSearch:
 
     @property
     def chosen(self) -> np.ndarray:
-        return np.flatnonzero(self.poses["state"] == CHOSEN)
+        return (self.poses["state"] == CHOSEN).nonzero()[0]
 
     @property
     def is_snug(self) -> bool:
@@ -75,7 +75,7 @@ class OutlineSearch:
 
     def try_stretches(self) -> None:
         catalogue, index, plan = self._taught
-        seeds = lay_stretches(self.scene.curves, np.maximum(plan, (0, 0, self._least_step)))
+        seeds = lay_stretches(self.scene.curves, np.maximum(plan, (0, 0, GLINTS_STEP_PX)) if self._has_glints else plan)
         work = WORK_BETWEEN_CLOCKS if self._deadline else MOST_WORK
         for _ in range(MOST_WORK // work):
             seeds = seeds[propose(self._search, self.scene, catalogue, index, seeds, work) :]

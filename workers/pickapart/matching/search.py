@@ -77,7 +77,7 @@ def new_search(catalogue: Catalogue, scene: Scene, scale_range: tuple[float, flo
         usual=np.zeros(1, USUAL),
         signature=np.empty(1, SIGNATURE),
         lookup=new_lookup(len(catalogue.faces)),
-        matches=np.empty(catalogue.faces["count"].max(), np.int32),
+        matches=np.empty(catalogue.most_samples, np.int32),
         least_scale=scale_range[0] * (1 - SCALE_SLACK),
         most_scale=scale_range[1] * (1 + SCALE_SLACK),
     )

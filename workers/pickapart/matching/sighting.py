@@ -36,12 +36,12 @@ class Lookout:
         self._pixels, self._deadline = pixels, deadline
         self.is_finished, self._imitations = True, np.zeros(0)
         self.clutter = math.sqrt(len(outlines.points) / (outlines.region[2] * outlines.region[3]))
-        is_plain = library.views.table["is_plain"]
-        is_cluttered = outlines.layered and len(outlines.points) > POINTS_A_VIEW * np.count_nonzero(is_plain)
-        is_early = ~is_plain | is_cluttered
-        self.later = np.flatnonzero(~is_early)
+        plain = library.plain_views
+        is_cluttered = outlines.layered and len(outlines.points) > POINTS_A_VIEW * len(plain)
+        first = np.arange(len(library.views.table)) if is_cluttered else library.marked_views
+        self.later = plain[:0] if is_cluttered else plain
         """The views that are to be sought once the outlines have had their turn."""
-        self.early = self.seek(np.flatnonzero(is_early), outlines.points.view("c8").ravel(), POINT_SPACING_PX)
+        self.early = self.seek(first, outlines.points.view("c8").ravel(), POINT_SPACING_PX)
         """The sightings of the others."""
         self.sure = self._settled = self.unsettled = self.early
         if len(self.early):

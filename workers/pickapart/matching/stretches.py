@@ -45,8 +45,7 @@ def length_of(level: int) -> float:
 
 def lay_stretches(curves: np.ndarray, plan: np.ndarray) -> np.ndarray:
     """Stretches along all the curves. Each row of `plan` is a level, a length and a step in px."""
-    room = (curves["count"] @ curves["spacing"]) * (1 / plan[:, 2]).sum() + 2 * len(curves) * len(plan)
-    stretches = np.empty(int(room) + 1, STRETCH)
+    stretches = np.empty(_most_stretches(curves, plan), STRETCH)
     return stretches[: _lay(curves, plan, stretches)]
 
 
@@ -57,6 +56,15 @@ def distinct_signatures(
     stretches, signatures = stretches.copy(), np.empty(len(stretches), SIGNATURE)
     count = _sign_distinct(points, curves, stretches, least_change, signatures)
     return stretches[:count], signatures[:count]
+
+
+@entry
+def _most_stretches(curves: np.ndarray, plan: np.ndarray) -> int:
+    count = 0
+    for row in range(len(plan)):
+        for curve in curves:
+            count += int(curve.count * curve.spacing / plan[row, 2]) + 3
+    return count
 
 
 @entry
