@@ -12,6 +12,8 @@ from pickapart.fibers.runs import STRENGTH, X, Y, heading_at
 from pickapart.kernels.lean import entry
 
 DIRECTIONS = 16
+_SLOPES = tuple(math.tan((step + 0.5) * math.pi / DIRECTIONS) for step in range(DIRECTIONS // 2))
+"""Those at which one direction gives way to the next, in a quarter circle."""
 
 
 def no_claims(image: np.ndarray) -> np.ndarray:
@@ -69,4 +71,8 @@ def flanked_share(claims: np.ndarray, run: np.ndarray, width: float) -> float:
 
 @entry
 def _direction(along_x: float, along_y: float) -> int:
-    return int(DIRECTIONS * (math.atan2(along_y, along_x) / math.pi + 1) + 0.5) % DIRECTIONS
+    """The nearest, by comparisons, which take a fraction of the time of `math.atan2`."""
+    steps = 0
+    for slope in _SLOPES:
+        steps += abs(along_y) > slope * abs(along_x)
+    return (steps if along_x * along_y >= 0 else DIRECTIONS - steps) % DIRECTIONS

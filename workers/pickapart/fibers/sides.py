@@ -7,7 +7,7 @@ from pickapart.fibers.runs import WIDTH, X, Y, heading_at
 from pickapart.geometry.pixels import grey_at as grey_within
 from pickapart.geometry.pixels import is_within
 from pickapart.kernels import kernel
-from pickapart.kernels.lean import entry
+from pickapart.kernels.lean import entry, on_stack
 
 PITCH = 0.5
 """Pixels between samples across a fiber."""
@@ -16,6 +16,8 @@ PLACE, FALL = range(2)
 """Of an edge: its distance from the centre line, and the grey levels by which the image falls over a pixel there."""
 SLACK_PX, SLACK_SHARE = 1.5, 0.12
 """How far off a traced line's edge may be: so many pixels, and this share of the half width."""
+MOST_SAMPLES = 128
+"""Of one ray. They span the slack of a fiber 480 px wide, where the widest that is sought has 250."""
 LEAST_FALL = 0.7
 """In standard deviations of the noise, most of which smoothing has removed."""
 SHADOW_SHARE = 0.11
@@ -50,22 +52,21 @@ def find_edge(
     if not is_inside(image, x + (expected + 2) * out_x, y + (expected + 2) * out_y):
         return place, steepest
     nearest = max(expected - slack, 0.0) - 2 * PITCH
-    samples = int((expected + slack - nearest) / PITCH) + 3
+    samples = min(int((expected + slack - nearest) / PITCH) + 3, MOST_SAMPLES)
     start, step = complex(x + nearest * out_x, y + nearest * out_y), complex(PITCH * out_x, PITCH * out_y)
     clear = is_within(image, start, 0) and is_within(image, start + samples * step, 0)
-    oldest = old = before = fall = 0.0  # the last two greys, and the last two falls
-    best, best_before, best_after = 0, 0.0, 0.0
-    for sample in range(samples):
+    greys = on_stack(1, MOST_SAMPLES)[0]
+    for sample in range(samples):  # all are read first, so that no comparison waits for a pixel
         at = complex(start.real + sample * step.real, start.imag + sample * step.imag)
-        grey = grey_within(image, at) if clear else grey_at(image, at.real, at.imag)
-        after = oldest - grey
-        if (sample >= 4) & (fall > steepest) & (fall > before) & (fall >= after):
-            best, best_before, steepest, best_after = sample, before, fall, after
-        oldest, old, before, fall = old, grey, fall, after
-    if best:
-        place = nearest + PITCH * (
-            best - 2 + (best_before - best_after) / (best_before - 2 * steepest + best_after) / 2
-        )
+        greys[sample] = grey_within(image, at) if clear else grey_at(image, at.real, at.imag)
+    best, before, fall = 0, greys[0] - greys[2], greys[1] - greys[3]
+    for sample in range(samples - 4):
+        after = greys[sample + 2] - greys[sample + 4]
+        peak = fall * ((fall > before) & (fall >= after))
+        best, steepest, before, fall = sample if peak > steepest else best, max(steepest, peak), fall, after
+    if steepest:
+        before, after = greys[best] - greys[best + 2], greys[best + 2] - greys[best + 4]
+        place = nearest + PITCH * (best + 2 + (before - after) / (before - 2 * steepest + after) / 2)
     return place, steepest
 
 
