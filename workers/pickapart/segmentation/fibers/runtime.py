@@ -29,6 +29,7 @@ def _by_onnx_runtime(model: bytes) -> Runner:
     onnxruntime.disable_telemetry_events()  # in case the host program loaded it first
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # pools grow by processes
+    options.enable_mem_pattern = False  # or a size's second frame takes all its memory anew
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return lambda cells: session.run(None, {"cells": cells})[0]
 
