@@ -81,30 +81,25 @@ def _fill_signs(poses: np.ndarray, finds: np.ndarray, faces: np.ndarray, frame: 
 
 
 def log_odds_of(signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _judged(signs, weights)[0]
+    log_odds = np.empty(len(signs))
+    _fill_log_odds(signs, weights, log_odds)
+    return log_odds
 
 
 def confidences_of(signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _judged(signs, weights)[1]
-
-
-def _judged(signs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    verdicts = np.empty((2, len(signs)))
-    _judge(signs, weights, verdicts)
-    return verdicts
+    return np.exp(-np.logaddexp(0, -log_odds_of(signs, weights)))
 
 
 @entry
-def _judge(signs: np.ndarray, weights: np.ndarray, verdicts: np.ndarray) -> None:
-    """Fill in a row of log odds and one of chances."""
+def _fill_log_odds(signs: np.ndarray, weights: np.ndarray, log_odds: np.ndarray) -> None:
     for number in range(len(signs)):
         against = 0.0
         for reading in range(len(_READINGS) - 1):
-            log_odds = 0.0
+            total = 0.0
             for sign in range(_READINGS[reading], _READINGS[reading + 1]):
-                log_odds += signs[number, sign] * weights[sign]
-            against = np.logaddexp(against, log_odds) if reading else log_odds
-        verdicts[0, number], verdicts[1, number] = -against, 1 / (1 + math.exp(against))
+                total += signs[number, sign] * weights[sign]
+            against = np.logaddexp(against, total) if reading else total
+        log_odds[number] = -against
 
 
 def least_evidence(confidence: float) -> float:
