@@ -22,10 +22,12 @@ class Judge:
     def __init__(self, weights: Weights) -> None:
         self.weights, self.signs = weights, tuple(weights.signs)
         self._hidden, self._output = np.array(weights.hidden, np.float32), np.array(weights.output, np.float32).T.copy()
+        if self._output.shape[1:] != (self._hidden.shape[1] + 1,):
+            raise ValueError("its weights have the wrong shape")
 
     def __call__(self, signs: np.ndarray) -> np.ndarray:
         """(cases, signs) to (cases, verdicts)."""
-        if signs.shape[1:] != (len(self._hidden) - 1,) or self._output.shape[1:] != (self._hidden.shape[1] + 1,):
+        if signs.shape[1:] != (len(self._hidden) - 1,):
             raise ValueError("its weights have the wrong shape")
         verdicts, units = np.empty((len(signs), len(self._output))), np.empty_like(self._hidden[0])
         _weigh(signs.astype(np.float32, order="C"), self._hidden, self._output, units, verdicts)
